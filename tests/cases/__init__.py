@@ -1,0 +1,1 @@
+"""The table of operations: one module of cases for each family. See docs/testing.md."""
