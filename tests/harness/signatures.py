@@ -26,11 +26,7 @@ def _default(parameter: inspect.Parameter) -> str:
     return repr(parameter.default) if _is_simple(parameter.default) else ANY_DEFAULT
 
 
-def _describe(name: str) -> Description:
-    try:
-        value = resolve(name)
-    except Exception as error:
-        return {"missing": f"{type(error).__name__}: {error}"}
+def describe(value: Any) -> Description:
     # Scalar types, enums and abstract classes have metaclasses, and no constructor that a program relies on.
     if inspect.isclass(value) and (type(value) is not type or issubclass(value, enum.Enum)):
         return {"parameters": None}
@@ -43,8 +39,15 @@ def _describe(name: str) -> Description:
     return {"parameters": described, "is_open": is_open}
 
 
+def _describe_name(name: str) -> Description:
+    try:
+        return describe(resolve(name))
+    except Exception as error:
+        return {"missing": f"{type(error).__name__}: {error}"}
+
+
 def describe_api() -> dict[str, Description]:
-    return {name: _describe(name) for name in api()}
+    return {name: _describe_name(name) for name in api()}
 
 
 def _render(parameters: list[Parameter]) -> str:
