@@ -66,7 +66,7 @@ class Image:
 def _read_tree(guest_folder: str, source: Path) -> Iterator[tuple[str, bytes]]:
     guest = PurePosixPath("/", guest_folder)
     if source.is_file():
-        yield str(guest if guest.name == source.name else guest / source.name), source.read_bytes()
+        yield str(guest / source.name), source.read_bytes()
         return
     if not source.is_dir():
         raise HostError(f"cannot mount {source} at {guest_folder}: there is no such file or folder.")

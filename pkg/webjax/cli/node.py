@@ -28,7 +28,7 @@ def running(job: Job, image: bytes, events: Events) -> Iterator[None]:
         "softwareDriver": swiftshader and str(swiftshader),
     }
     pipe = subprocess.PIPE
-    command = [system.node(), JS_FOLDER / "node.js", json.dumps(settings)]
+    command = [str(system.node()), str(JS_FOLDER / "node.js"), json.dumps(settings)]
     with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe) as process:
         relay = threading.Thread(target=_relay, args=(process, image, events), daemon=True)
         relay.start()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from webjax.cli.errors import HostError
 from webjax.cli.image import Image
-from webjax.cli.server import runtime_routes, serving
+from webjax.cli.server import Route, runtime_routes, serving
 
 _REPOSITORY = Path(__file__).parents[3]
 
@@ -16,7 +16,8 @@ def serve(port: int) -> None:
     page, examples = _REPOSITORY / "playground", _REPOSITORY / "examples"
     if not (page / "index.html").is_file():
         raise HostError("the playground is not part of the wheel. Run `make playground` in a clone of the repository.")
-    routes = runtime_routes() | {
+    routes: dict[str, Route] = {
+        **runtime_routes(),
         "": page,
         "examples/": examples,
         "image.bin": lambda: Image({"/examples": examples}).pack(),

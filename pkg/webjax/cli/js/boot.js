@@ -45,11 +45,12 @@ const FILE_PIECE_BYTES = 4 << 20;
 export async function runJob(job, host) {
   try {
     const pyodide = await startPyodide(job, host);
+    // Before the working folder is shown, where a file of the user's could shadow one of these imports.
+    const guest = pyodide.pyimport("webjax.cli.guest");
     const folders = new HostFolders(pyodide.FS, host.reader);
     for (const { path, url } of job.folders) folders.show(path, url);
     pyodide.FS.chdir(job.cwd);
 
-    const guest = pyodide.pyimport("webjax.cli.guest");
     const globals = pyodide.toPy({ run: guest.run, script: job.script, args: job.args, device: job.device ?? "" });
     // Blocking reads need an entry through runPythonAsync. A fatal error may leave its promise pending.
     /** @type {number} */
