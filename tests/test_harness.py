@@ -29,6 +29,7 @@ EXPECTED_FAILURES = {
     "text": "got 'b'",
     "key": "expected 0, got 1",
     "no_error": "nothing was raised",
+    "returns_an_object": "expected TypeError",
     "other_error": "expected TypeError",
     "gradient": "[grad] result['jvp']",
     "crash": "ended with status 3",

@@ -15,6 +15,10 @@ from .loader import short_traceback
 Record = dict[str, Any]
 
 
+class Incomparable(Exception):
+    """Not a TypeError, which a `raises` case would take for the error that it expects."""
+
+
 def encode_error(error: BaseException) -> Record:
     classes = [cls.__name__ for cls in type(error).__mro__]
     return {"raised": classes, "message": str(error), "traceback": short_traceback(error)}
@@ -55,7 +59,7 @@ def _nodes(value: Any, path: str) -> Iterator[Record]:
     elif isinstance(value, (float, complex)):
         # Mostly `float(x)` of a float32 array, so it gets that tolerance.
         what, dtype = ("Python float", "float32") if isinstance(value, float) else ("Python complex", "complex64")
-        yield _numbers(path, what, dtype, np.asarray(complex(value) if dtype == "complex64" else float(value)))
+        yield _numbers(path, what, dtype, np.asarray(complex(value) if isinstance(value, complex) else float(value)))
     elif (text := _describe(value)) is not None:
         yield {"path": path, "what": text}
     else:
@@ -100,5 +104,5 @@ def _children(value: Any) -> dict[str, Any]:
         return {f"[{name!r}]": child for name, child in value.items()}
     leaves = jax.tree_util.tree_leaves(value)
     if len(leaves) == 1 and leaves[0] is value:
-        raise TypeError(f"A {type(value).__name__} cannot be compared. Return its attributes or its repr instead.")
+        raise Incomparable(f"A {type(value).__name__} cannot be compared. Return its attributes or its repr instead.")
     return {f"<leaf {index}>": leaf for index, leaf in enumerate(leaves)}

@@ -83,7 +83,8 @@ def _allowed_outcome(case: Case, mode: str, dropped: dict[str, str]) -> Record |
         if len(parts) < 2 or isinstance(error, modes.NotApplicable):
             dropped[mode] = _reason(error)
             return None
-    allowed, outcome = [], None
+    allowed: list[str] = []
+    outcome = None
     for part in parts:
         try:
             outcome = _run(case, mode, [*allowed, part])

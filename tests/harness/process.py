@@ -74,7 +74,8 @@ def _run_worker(module: str, job_path: Path, count: int, timeout: float) -> Iter
         env=inherited | _ENVIRONMENT,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
+        # Not stdout's pipe: Playwright's Node makes the stderr that it inherits non-blocking, which cuts long writes.
+        stderr=subprocess.PIPE,
         encoding="utf-8",
         errors="replace",
         start_new_session=True,
@@ -83,6 +84,8 @@ def _run_worker(module: str, job_path: Path, count: int, timeout: float) -> Iter
     events: queue.SimpleQueue[dict[str, Any] | None] = queue.SimpleQueue()
     output: deque[str] = deque(maxlen=30)
     threading.Thread(target=_read, args=(worker.stdout, events, output), daemon=True).start()
+    stderr_reader = threading.Thread(target=_read, args=(worker.stderr, queue.SimpleQueue(), output), daemon=True)
+    stderr_reader.start()
     started = finished = 0
     try:
         while finished < count:
@@ -95,6 +98,9 @@ def _run_worker(module: str, job_path: Path, count: int, timeout: float) -> Iter
             if event is None:
                 ending = f"ended with status {worker.wait()}"
                 break
+            if event.get("start", event.get("done")) != finished:
+                ending = "garbled its report"
+                break
             if "start" in event:
                 started += 1
             else:
@@ -106,20 +112,26 @@ def _run_worker(module: str, job_path: Path, count: int, timeout: float) -> Iter
             return
     finally:
         _stop(worker)
+    stderr_reader.join(timeout=2)
     if _cancelled.is_set():
         raise Cancelled
     if not started:
-        yield from [{"failure": f"The process {ending} before its first task.\n{''.join(output)}".strip()}] * count
+        yield from [
+            {"failure": f"The process {ending} before its first task.\n{''.join(output.copy())}".strip()}
+        ] * count
     elif started > finished:
-        yield {"failure": f"The process {ending}.\n{''.join(output)}".strip()}
+        yield {"failure": f"The process {ending}.\n{''.join(output.copy())}".strip()}
 
 
 def _read(stream: IO[str], events: queue.SimpleQueue[dict[str, Any] | None], output: deque[str]) -> None:
     """Queues the worker's events, and keeps the end of what else it printed since the last one."""
     with stream:
         for line in stream:
-            if line.startswith(MARK) and line.endswith("}\n"):
-                events.put(json.loads(line[len(MARK) :]) | {"output": "".join(output)})
+            if line.startswith(MARK):
+                event = {}
+                with contextlib.suppress(ValueError):
+                    event = json.loads(line[len(MARK) :])
+                events.put(event | {"output": "".join(output.copy())})
                 output.clear()
             elif line.strip():
                 output.append(line[:2000])

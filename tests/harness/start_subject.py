@@ -13,6 +13,7 @@ GUEST = "/suite"
 
 
 def _in_pyodide(job_path: Path, host: str, device: str) -> int:
+    from webjax.cli.errors import HostError
     from webjax.cli.host import run_script
 
     folders = [name for name in ("harness", "cases", "device", "data") if (TESTS / name).is_dir()]
@@ -24,7 +25,10 @@ def _in_pyodide(job_path: Path, host: str, device: str) -> int:
         f"await run_job(read_job('{GUEST}/job/{job_path.name}'))\n",
         encoding="utf-8",
     )
-    return run_script(script, device=device, host=host, mounts=mounts)
+    try:
+        return run_script(script, device=device, host=host, mounts=mounts)
+    except HostError as error:
+        sys.exit(f"webjax: {error}")
 
 
 def main(job_path: str) -> int:

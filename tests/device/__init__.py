@@ -1,0 +1,1 @@
+"""Tests that have no counterpart in JAX and run inside Pyodide. See docs/testing.md."""
