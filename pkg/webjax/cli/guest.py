@@ -9,7 +9,8 @@ import importlib.util
 import marshal
 import os
 import sys
-from collections.abc import Iterator, Sequence
+import warnings
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -81,11 +82,12 @@ def _flush() -> None:
                 stream.flush()
 
 
-def new_bytecode() -> Iterator[tuple[str, bytes]]:
-    """The path and the .pyc of each imported module that came without one."""
+def new_bytecode(is_in_image: Callable[[str], bool]) -> Iterator[tuple[str, bytes]]:
+    """The path and the .pyc of each imported module that came in the image without one."""
+    warnings.simplefilter("ignore")  # Importing the module has already shown its warnings.
     for module in list(sys.modules.values()):
         spec = vars(module).get("__spec__") if isinstance(module, ModuleType) else None
-        if spec and spec.cached and spec.origin.endswith(".py") and not os.path.exists(spec.cached):
+        if spec and spec.cached and is_in_image(spec.origin) and not os.path.exists(spec.cached):
             with contextlib.suppress(OSError, SyntaxError):  # The script may have removed or rewritten it.
                 source = Path(spec.origin).read_bytes()
                 header = importlib.util.MAGIC_NUMBER + _CHECKED_HASH_FLAGS + importlib.util.source_hash(source)

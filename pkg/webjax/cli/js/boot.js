@@ -1,7 +1,7 @@
 // Starts Pyodide and runs one script in it. The browser's worker and the node host both come through here.
 
 import { HostFolders } from "./folders.js";
-import { unpackImage } from "./image.js";
+import { readImage, writeFiles } from "./image.js";
 
 /**
  * @typedef {object} Job
@@ -44,7 +44,9 @@ const FILE_PIECE_BYTES = 4 << 20;
  */
 export async function runJob(job, host) {
   try {
-    const pyodide = await startPyodide(job, host);
+    const files = host.image.then(readImage);
+    // Pyodide would wait for ever for files that fail to load.
+    const [pyodide, imageFiles] = await Promise.all([startPyodide(job, host, files), files]);
     // Before the working folder is shown, where a file of the user's could shadow one of these imports.
     const guest = pyodide.pyimport("webjax.cli.guest");
     const folders = new HostFolders(pyodide.FS, host.reader);
@@ -61,7 +63,7 @@ export async function runJob(job, host) {
 
     for (const [path, content] of folders.changes()) reportFile(host, path, content);
     if (job.reportBytecode) {
-      for (const pair of guest.new_bytecode()) {
+      for (const pair of guest.new_bytecode((/** @type {string} */ path) => imageFiles.has(path))) {
         const [path, content] = pair.toJs();
         host.report({ type: "bytecode", path, content: content.toBase64() });
       }
@@ -73,17 +75,26 @@ export async function runJob(job, host) {
 }
 
 /**
+ * A rejection that nobody awaits is shown but is not fatal, like the exception of a task in asyncio.
+ * @param {any} reason
+ */
+export function warnOfRejection(reason) {
+  if (!reason?.pyodide_fatal_error) console.error(`Unhandled JavaScript rejection: ${reason}`);
+}
+
+/**
  * @param {Job} job
  * @param {Host} host
+ * @param {Promise<Map<string, Uint8Array>>} files
  */
-async function startPyodide(job, host) {
+async function startPyodide(job, host, files) {
   /** @type {typeof import("pyodide")} */
   const { loadPyodide } = await import(`${host.pyodideUrl}pyodide.mjs`);
   const pyodide = await loadPyodide({
     indexURL: host.pyodideIndex,
     stdLibURL: host.emptyZip,
     env: { ...job.env, PYTHONPATH: STDLIB },
-    fsInit: async (FS) => unpackImage(FS, await host.image),
+    fsInit: async (FS) => writeFiles(FS, await files),
   });
   pyodide.setStdin({ stdin: () => null });
   pyodide.setStdout(textStream(host, "stdout"));

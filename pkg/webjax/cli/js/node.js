@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
 
-import { runJob } from "./boot.js";
+import { runJob, warnOfRejection } from "./boot.js";
 
 const EVENT_MARK = "\x1e";
 // Without these, Dawn hides shader-f16 on NVIDIA's Vulkan driver.
@@ -70,10 +70,10 @@ const reader = {
   },
 };
 
-// Ctrl-C reaches the whole process group, and node.py answers it. As in a browser, a rejection that nobody
-// awaits is not fatal, and a script that waits for ever is not ended for it.
+process.on("unhandledRejection", warnOfRejection);
+// Ctrl-C reaches the whole process group, and node.py answers it.
 process.on("SIGINT", () => {});
-process.on("unhandledRejection", () => {});
+// The timer keeps Node alive while the script waits, and ends it if node.py was killed.
 const parent = process.ppid;
 setInterval(() => process.ppid === parent || process.exit(1), 1000);
 

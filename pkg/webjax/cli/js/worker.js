@@ -1,6 +1,6 @@
 // The module worker that hosts Pyodide in a browser. Post it one job; it posts the run's events back.
 
-import { runJob } from "./boot.js";
+import { runJob, warnOfRejection } from "./boot.js";
 
 const SITE = new URL("../", import.meta.url);
 const EMPTY_ZIP = "data:application/zip;base64,UEsFBgAAAAAAAAAAAAAAAAAAAAAAAA==";
@@ -35,11 +35,14 @@ function printTo(type) {
 console.log = console.info = printTo("stdout");
 console.warn = console.error = printTo("stderr");
 
+self.onunhandledrejection = (event) => {
+  event.preventDefault();
+  warnOfRejection(event.reason);
+};
+
 self.onmessage = (/** @type {MessageEvent<import("./boot.js").Job>} */ { data: job }) => {
   const pyodideUrl = new URL("pyodide/", SITE).href;
   const image = fetchImage();
-  // Pyodide would wait for the image for ever.
-  image.catch((error) => report({ type: "failure", message: `could not load Python's files: ${error.message}` }));
   const reader = { read, list: (/** @type {string} */ url) => JSON.parse(new TextDecoder().decode(read(url))) };
   void runJob(job, { pyodideUrl, pyodideIndex: pyodideUrl, emptyZip: EMPTY_ZIP, image, reader, report });
 };
