@@ -188,7 +188,8 @@ def test_crash_of_pyodide_is_reported_after_the_output(run, host):
         Endless()()
     """
     result = run(source, host=host)
-    assert (result.returncode, result.stdout) == (1, "before\n")
+    assert result.returncode == 1
+    assert result.stdout.startswith("before\nStack (most recent call first):\n")  # Pyodide prints this to stdout.
     assert "webjax: Pyodide stopped: Maximum call stack size exceeded\n" in result.stderr
 
 

@@ -21,7 +21,7 @@ from webjax.cli import assets, system
 REPOSITORY = Path(__file__).parents[1]
 NAME = "webjax-gpu"
 MAX_MIB = 60
-SOURCES = ("pkg", "tests", "benchmarks", "examples", "pyproject.toml", ".cache/oracle")
+SOURCES = ("pkg", "tests", "benchmarks", "examples", "pyproject.toml", "package.json", ".cache/oracle")
 REQUIRED_LIBRARIES = ("libatomic.so.1", "libvulkan.so.1")
 # NVIDIA's Vulkan driver starts through these, and a server without a desktop may lack them.
 OPTIONAL_LIBRARIES = ("libEGL.so.1", "libGLdispatch.so.0")

@@ -79,7 +79,9 @@ export async function runJob(job, host) {
  * @param {any} reason
  */
 export function warnOfRejection(reason) {
-  if (!reason?.pyodide_fatal_error) console.error(`Unhandled JavaScript rejection: ${reason}`);
+  // runJob reports a crash, and a task's SystemExit also reaches whoever awaits that task.
+  if (reason?.pyodide_fatal_error || reason?.type === "SystemExit") return;
+  console.error(`Unhandled JavaScript rejection: ${reason}`);
 }
 
 /**
