@@ -1,0 +1,1 @@
+"""Gives `Array` its operators and numpy's methods."""

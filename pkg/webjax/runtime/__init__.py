@@ -1,0 +1,1 @@
+"""Devices, the arrays that live on them, and running jaxprs there."""

@@ -1,0 +1,136 @@
+"""The `Device` interface, and which devices exist."""
+
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from webjax.core.avals import ShapedArray
+from webjax.core.config import config
+from webjax.core.errors import DeviceUnavailableError
+from webjax.core.jaxpr import Jaxpr
+
+Buffer = Any
+"""A device's own object for the memory of one array. The memory is freed when the object is."""
+Executable = Callable[[list[Buffer]], Sequence[Buffer]]
+
+IN_BROWSER = sys.platform == "emscripten"
+
+
+class Device:
+    """Where arrays live and programs run."""
+
+    name: str
+    platform: str
+    device_kind: str
+    id = 0
+    process_index = 0
+
+    def put(self, values: np.ndarray, aval: ShapedArray) -> Buffer:
+        """Copies values, in the form that `core.host` describes, to the device."""
+        raise NotImplementedError
+
+    def get(self, buffer: Buffer, aval: ShapedArray) -> np.ndarray:
+        """Waits for a buffer's values."""
+        raise NotImplementedError
+
+    async def get_async(self, buffer: Buffer, aval: ShapedArray) -> np.ndarray:
+        return self.get(buffer, aval)
+
+    def compile(self, jaxpr: Jaxpr, donated: tuple[int, ...]) -> Executable:
+        """The executable may overwrite the buffers of the `donated` inputs."""
+        raise NotImplementedError
+
+    def describe(self, jaxpr: Jaxpr) -> str:
+        """The code that this device would run."""
+        return str(jaxpr)
+
+    def wait(self) -> None:
+        """Returns when all queued work is done, and raises any error that it met."""
+
+    def memory_stats(self) -> dict[str, int] | None:
+        return None
+
+    def __repr__(self) -> str:
+        return f"Device({self.name}: {self.device_kind})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return resolve_device, (self.name,)
+
+
+started: dict[str, Device] = {}
+_default: list[Device] = []
+_PLATFORMS = {"gpu": "webgpu", "cpu": "numpy"}
+
+
+def _canonical_name(name: str) -> str:
+    name = _PLATFORMS.get(name, name)
+    if name not in ("webgpu", "numpy"):
+        raise DeviceUnavailableError(f"There is no device {name!r}. The devices are 'webgpu' and 'numpy'.")
+    if name == "webgpu" and not IN_BROWSER:
+        raise DeviceUnavailableError("The webgpu device needs Pyodide in a browser. Try `webjax run FILE`.")
+    return name
+
+
+def resolve_device(device: "Device | str") -> Device:
+    """The device of this name or platform, started if need be."""
+    if isinstance(device, Device):
+        return device
+    name = _canonical_name(device)
+    if name not in started:
+        if name == "numpy":
+            from webjax.runtime.numpy_device import NumpyDevice
+
+            started[name] = NumpyDevice()
+        else:
+            from webjax.runtime.ffi import block_on
+
+            block_on(lambda: _start_webgpu(), "Starting the webgpu device", "await webjax.init()")
+    return started[name]
+
+
+async def _start_webgpu() -> None:
+    from webjax.runtime.webgpu import WebGPUDevice
+
+    if "webgpu" not in started:
+        started.setdefault("webgpu", await WebGPUDevice.start())
+
+
+def set_default_device(device: "Device | str") -> Device:
+    """Chooses where new arrays go: "webgpu" or "numpy"."""
+    _default[:] = [resolve_device(device)]
+    return _default[0]
+
+
+def _fall_back(error: DeviceUnavailableError) -> Device:
+    print(f"webjax: running on the CPU, with numpy. {error}", file=sys.stderr)
+    return set_default_device("numpy")
+
+
+async def init(device: str | None = None) -> Device:
+    """Starts a device and makes it the default. With None, takes the best one here, and says so if that is no GPU."""
+    if device is None and not IN_BROWSER:
+        return set_default_device("numpy")
+    try:
+        if _canonical_name(device or "webgpu") == "webgpu":
+            await _start_webgpu()
+    except DeviceUnavailableError as error:
+        if device is not None:
+            raise
+        return _fall_back(error)
+    return set_default_device(device or "webgpu")
+
+
+def default_device() -> Device:
+    if config.jax_default_device is not None:
+        return resolve_device(config.jax_default_device)
+    if _default:
+        return _default[0]
+    try:
+        return set_default_device("webgpu" if IN_BROWSER else "numpy")
+    except DeviceUnavailableError as error:
+        return _fall_back(error)
+
+
+__all__ = ["Device", "init", "set_default_device"]

@@ -1,0 +1,1 @@
+"""The transformations, and the primitives that carry jaxprs."""

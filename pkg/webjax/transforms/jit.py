@@ -1,0 +1,291 @@
+"""`jit`, and the functions that trace without running."""
+
+import inspect
+import types
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+from webjax.core.array import Array, get_aval
+from webjax.core.avals import ShapedArray, ShapeDtypeStruct
+from webjax.core.caches import Cache
+from webjax.core.config import config
+from webjax.core.jaxpr import Jaxpr
+from webjax.core.staging import trace_to_jaxpr
+from webjax.core.trace import Tracer, axis_sizes, current, eval_trace
+from webjax.core.tree import FlatCall, PyTreeDef, Structure, build, flatten_into, tree_leaves
+from webjax.runtime.array import DeviceArray, to_device_array
+from webjax.runtime.devices import resolve_device
+from webjax.runtime.dispatch import choose_device, executable, run_jaxpr
+from webjax.transforms.arguments import as_tuple, check_callable, input_avals, name_of, wraps
+from webjax.transforms.calls import jit_p
+
+
+class Traced(NamedTuple):
+    """A function traced for one signature. The jaxpr takes `consts`, then the leaves of the dynamic arguments."""
+
+    jaxpr: Jaxpr
+    consts: list[Any]
+    out_tree: PyTreeDef
+    donated: tuple[int, ...] = ()
+
+    def closed(self) -> Jaxpr:
+        count = len(self.consts)
+        return self.jaxpr.replace(
+            constvars=self.jaxpr.invars[:count], invars=self.jaxpr.invars[count:], consts=self.consts
+        )
+
+    @property
+    def out_info(self) -> Any:
+        return self.out_tree.unflatten(
+            ShapeDtypeStruct(a.shape, a.dtype, weak_type=a.weak_type) for a in self.jaxpr.out_avals
+        )
+
+
+def trace_call(function: Callable[..., Any], structure: Structure, avals: Sequence[ShapedArray], who: str) -> Traced:
+    """Traces `function(*args)`, where `args` has this structure and these leaves."""
+    flat = FlatCall(function, PyTreeDef(structure, len(avals)))
+
+    def checked(*args: Any) -> Sequence[Any]:
+        outputs = flat(*args)
+        for out in outputs:
+            try:
+                get_aval(out)
+            except TypeError as error:
+                raise TypeError(
+                    f"{who} returned something that is not an array or a pytree of arrays. {error}"
+                ) from None
+        return outputs
+
+    jaxpr, consts = trace_to_jaxpr(checked, avals, who)
+    # Copies numpy constants, so that later writes to them change nothing, and they are uploaded only once.
+    consts = [x if isinstance(x, Array) or get_aval(x).kind == "0" else to_device_array(x) for x in consts]
+    return Traced(jaxpr, consts, flat.out_tree)
+
+
+class _Selection(NamedTuple):
+    """Some of a function's parameters, however they are passed."""
+
+    numbers: tuple[int, ...]
+    names: tuple[str, ...]
+
+    @staticmethod
+    def of(fun: Callable[..., Any], numbers: Any, names: Any, option: str) -> "_Selection":
+        chosen = _Selection(as_tuple(numbers), as_tuple(names))
+        try:
+            parameters = list(inspect.signature(fun).parameters.values()) if any(chosen) else []
+        except (TypeError, ValueError):
+            return chosen
+        kinds = {parameter.kind for parameter in parameters}
+        ordered = [p.name for p in parameters if p.kind <= p.POSITIONAL_OR_KEYWORD]
+        if inspect.Parameter.VAR_POSITIONAL not in kinds and not all(
+            -len(ordered) <= i < len(ordered) for i in chosen.numbers
+        ):
+            raise ValueError(
+                f"jit: {option}_argnums={numbers}, but {name_of(fun)} has {len(ordered)} positional parameters."
+            )
+        if inspect.Parameter.VAR_KEYWORD not in kinds and not set(chosen.names) <= {p.name for p in parameters}:
+            raise ValueError(f"jit: {option}_argnames={names} names a parameter that {name_of(fun)} does not have.")
+        return _Selection(
+            tuple(i for i, name in enumerate(ordered) if name in chosen.names) if numbers is None else chosen.numbers,
+            tuple(name for i, name in enumerate(ordered) if i in chosen.numbers) if names is None else chosen.names,
+        )
+
+    def among(self, args: Sequence[Any], kwargs: dict[str, Any]) -> list[tuple[int | str, Any]]:
+        numbers = sorted({i % len(args) for i in self.numbers if -len(args) <= i < len(args)})
+        return [*[(i, args[i]) for i in numbers], *[(name, kwargs[name]) for name in self.names if name in kwargs]]
+
+
+_NOTHING = _Selection((), ())
+
+
+class Jitted:
+    """What `jit` returns."""
+
+    def __init__(
+        self, fun: Callable[..., Any], static: _Selection = _NOTHING, donated: _Selection = _NOTHING, device: Any = None
+    ) -> None:
+        wraps(fun, self)
+        self._fun, self._name, self._device, self._donated = fun, name_of(fun), device, donated
+        self._static = static if any(static) else None
+        self._traces = Cache(256)
+
+    def _traced(self, args: Sequence[Any], kwargs: dict[str, Any]) -> tuple[Traced, list[Any]]:
+        statics: tuple[Any, ...] = ()
+        if self._static is not None:
+            statics = tuple((where, type(value), value) for where, value in self._static.among(args, kwargs))
+            hidden = {where for where, _, _ in statics}
+            args = tuple(None if i in hidden else arg for i, arg in enumerate(args))
+            kwargs = {name: value for name, value in kwargs.items() if name not in hidden}
+        leaves: list[Any] = []
+        structure = flatten_into(leaves, (args, kwargs) if kwargs else args)
+        try:
+            avals = [x.aval for x in leaves]
+        except AttributeError:
+            avals = input_avals(
+                leaves, f"jit({self._name})", "Or mark it static with static_argnums or static_argnames."
+            )
+        key: tuple[Any, ...] = (structure, statics, bool(kwargs), config.trace_key, axis_sizes.get(), *avals)
+        try:
+            traced = self._traces.get(key)
+        except TypeError:
+            self._check_hashable(statics)
+            key = (PyTreeDef(structure, len(leaves)), *key[1:])
+            traced = self._traces.get(key)
+        if traced is None:
+            traced = self._trace(args, kwargs, statics, structure, avals)
+            if not any(isinstance(x, Tracer) for x in traced.consts):
+                self._traces.store(key, traced)
+        return traced, leaves
+
+    def _check_hashable(self, statics: Sequence[Any]) -> None:
+        for where, cls, value in statics:
+            try:
+                hash(value)
+            except TypeError:
+                raise ValueError(
+                    f"jit({self._name}): static argument {where} is a {cls.__name__}, which is not hashable. Use a tuple, or make it dynamic."
+                ) from None
+
+    def _trace(
+        self, args: Sequence[Any], kwargs: dict[str, Any], statics: Any, structure: Structure, avals: Any
+    ) -> Traced:
+        def call(*dynamic: Any) -> Any:
+            positional, named = (list(dynamic[0]), dynamic[1]) if kwargs else (list(dynamic), {})
+            for where, _, value in statics:
+                (positional if isinstance(where, int) else named)[where] = value
+            return self._fun(*positional, **named)
+
+        traced = trace_call(call, structure, avals, f"jit({self._name})")
+        chosen = {where for where, _ in self._donated.among(args, kwargs)}
+        if not chosen:
+            return traced
+        flags = [
+            where in chosen for where, arg in [*enumerate(args), *sorted(kwargs.items())] for _ in tree_leaves(arg)
+        ]
+        return traced._replace(donated=tuple(i for i, flag in enumerate(flags, len(traced.consts)) if flag))
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        if config.jax_disable_jit:
+            return self._fun(*args, **kwargs)
+        (jaxpr, consts, out_tree, donated), leaves = self._traced(args, kwargs)
+        if current.get() is eval_trace:
+            outputs = run_jaxpr(jaxpr, consts + leaves, donated, self._device)
+        else:
+            outputs = jit_p.bind(*consts, *leaves, jaxpr=jaxpr, name=self._name)
+        return build(out_tree.structure, iter(outputs))
+
+    def __get__(self, instance: Any, owner: Any = None) -> Any:
+        return self if instance is None else types.MethodType(self, instance)
+
+    def __repr__(self) -> str:
+        return f"<jit of {self._fun!r}>"
+
+    def __deepcopy__(self, memo: Any) -> "Jitted":
+        return self
+
+    def clear_cache(self) -> None:
+        self._traces.clear()
+
+    def eval_shape(self, /, *args: Any, **kwargs: Any) -> Any:
+        """The result's shapes and dtypes, without computing it."""
+        return self._traced(args, kwargs)[0].out_info
+
+    def lower(self, /, *args: Any, **kwargs: Any) -> "Lowered":
+        """Prepares the function for these arguments, which may be `ShapeDtypeStruct`s."""
+        traced, leaves = self._traced(args, kwargs)
+        placed = [x for x in traced.consts + leaves if type(x) is DeviceArray]
+        return Lowered(self, traced, self._device or choose_device(placed)[0])
+
+
+class Lowered:
+    """A jitted function, fixed to one signature and device."""
+
+    def __init__(self, jitted: Jitted, traced: Traced, device: Any) -> None:
+        self._jitted, self._traced, self._device = jitted, traced, device
+        self.out_info = traced.out_info
+
+    def as_text(self, dialect: str | None = None) -> str:
+        """The generated kernels and their steps, or the jaxpr on the numpy device. `dialect="wgsl"` works anywhere."""
+        if dialect == "wgsl":
+            from webjax.runtime.webgpu import portable_text
+
+            return portable_text(self._traced.jaxpr)
+        if dialect is not None:
+            raise ValueError(f"as_text: the dialect is None, for this device's code, or 'wgsl'. Got {dialect!r}.")
+        return str(self._device.describe(self._traced.jaxpr))
+
+    def compile(self) -> "Lowered":
+        """Compiles now. The result takes the dynamic arguments only."""
+        executable(self._traced.jaxpr, self._device, self._traced.donated)
+        return self
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        jaxpr, consts, out_tree, donated = self._traced
+        leaves = tree_leaves((args, kwargs))
+        expected, got = jaxpr.in_avals[len(consts) :], input_avals(leaves, "a compiled function")
+        if len(got) != len(expected) or not all(map(ShapedArray.matches, expected, got)):
+            raise TypeError(
+                f"This function was compiled for ({', '.join(map(str, expected))}), got ({', '.join(map(str, got))})."
+            )
+        return out_tree.unflatten(run_jaxpr(jaxpr, consts + leaves, donated, self._jitted._device))
+
+
+def jit(
+    fun: Callable[..., Any] | None = None,
+    /,
+    *,
+    in_shardings: Any = None,
+    out_shardings: Any = None,
+    static_argnums: int | Sequence[int] | None = None,
+    static_argnames: str | Iterable[str] | None = None,
+    donate_argnums: int | Sequence[int] | None = None,
+    donate_argnames: str | Iterable[str] | None = None,
+    keep_unused: bool = False,
+    device: Any = None,
+    backend: str | None = None,
+    inline: bool = False,
+    compiler_options: dict[str, Any] | None = None,
+) -> Any:
+    """Compiles `fun` into fused kernels, once for each combination of argument shapes, dtypes and static values.
+
+    Static arguments stay Python values while tracing, and must be hashable. Donated arguments are deleted by the call,
+    which may reuse their memory. `keep_unused` and `inline` change nothing: nested calls are always fused.
+    """
+    if in_shardings is not None or out_shardings is not None or compiler_options:
+        raise NotImplementedError(
+            "jit: in_shardings, out_shardings and compiler_options have no meaning on webjax's devices."
+        )
+
+    def decorate(fun: Callable[..., Any]) -> Jitted:
+        check_callable(fun, "jit")
+        static = _Selection.of(fun, static_argnums, static_argnames, "static")
+        donated = _Selection.of(fun, donate_argnums, donate_argnames, "donate")
+        return Jitted(fun, static, donated, (device or backend) and resolve_device(device or backend))
+
+    return decorate if fun is None else decorate(fun)
+
+
+def make_jaxpr(
+    fun: Callable[..., Any], static_argnums: int | Iterable[int] = (), axis_env: Any = None, return_shape: bool = False
+) -> Callable[..., Any]:
+    """A function that returns the jaxpr of `fun` for its arguments, and with `return_shape` the result's type."""
+    check_callable(fun, "make_jaxpr")
+    jitted = Jitted(fun, _Selection(as_tuple(static_argnums), ()))
+
+    def make(*args: Any, **kwargs: Any) -> Any:
+        token = axis_sizes.set((*axis_sizes.get(), *(axis_env or ())))
+        try:
+            traced = jitted._traced(args, kwargs)[0]
+        finally:
+            axis_sizes.reset(token)
+        return (traced.closed(), traced.out_info) if return_shape else traced.closed()
+
+    return wraps(fun, make)
+
+
+def eval_shape(fun: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    """The shapes and dtypes of `fun(*args, **kwargs)`, without computing it."""
+    return Jitted(fun).eval_shape(*args, **kwargs)
+
+
+__all__ = ["eval_shape", "jit", "make_jaxpr"]
