@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from webjax.compat import *  # noqa: F403
     from webjax.runtime.devices import *  # noqa: F403
     from webjax.transforms.autodiff import *  # noqa: F403
+    from webjax.transforms.contexts import *  # noqa: F403
     from webjax.transforms.custom_derivatives import *  # noqa: F403
     from webjax.transforms.jit import *  # noqa: F403
     from webjax.transforms.vmap import *  # noqa: F403
@@ -28,6 +29,7 @@ __getattr__, __dir__ = lazy_package(
         ".transforms.vmap",
         ".transforms.autodiff",
         ".transforms.custom_derivatives",
+        ".transforms.contexts",
     ],
     submodules=[
         *("numpy", "lax", "nn", "random", "scipy", "tree", "tree_util", "flatten_util", "image", "ops", "debug"),
