@@ -1,0 +1,104 @@
+"""Filled arrays, shape helpers, slicing along one axis, and the identities that transformations notice."""
+
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+from webjax import primitives as ops
+from webjax.core import dtypes, tree
+from webjax.core.array import Array, ArrayLike, get_aval
+from webjax.core.avals import Shape, canonical_axis, canonical_shape
+from webjax.core.dtypes import DTypeLike
+
+__all__ = [
+    *("stop_gradient", "full", "full_like", "index_in_dim", "dynamic_slice_in_dim", "dynamic_index_in_dim"),
+    *("dynamic_update_slice_in_dim", "dynamic_update_index_in_dim", "broadcast_shapes", "optimization_barrier"),
+]
+
+
+def stop_gradient(x: Any) -> Any:
+    """The same pytree, which derivatives treat as a constant."""
+    return tree.tree_map(lambda leaf: ops.stop_gradient_p.bind(leaf) if get_aval(leaf).kind in "fc" else leaf, x)
+
+
+def optimization_barrier(operand: Any, /) -> Any:
+    """The same pytree. The compiler moves no work across it."""
+    leaves, structure = tree.tree_flatten(operand)
+    return structure.unflatten(ops.optimization_barrier_p.bind(*leaves))
+
+
+def full(shape: Sequence[int], fill_value: ArrayLike, dtype: DTypeLike = None, *, sharding: Any = None) -> Array:
+    """An array with a scalar everywhere."""
+    aval = get_aval(fill_value)
+    if aval.ndim:
+        raise TypeError(f"full: fill_value must be a scalar, got {aval}. Use broadcast_in_dim for an array.")
+    value = fill_value if dtype is None else ops.cast(fill_value, dtypes.user_dtype(dtype, "full"))
+    return ops.broadcast(value, canonical_shape(shape, "full"))
+
+
+def full_like(
+    x: ArrayLike, fill_value: ArrayLike, dtype: DTypeLike = None, shape: Any = None, sharding: Any = None
+) -> Array:
+    """An array with a scalar everywhere, of the type of `x` unless `dtype` or `shape` is given."""
+    aval = get_aval(x)
+    value = ops.cast(fill_value, aval.dtype, aval.weak_type) if dtype is None else fill_value
+    return full(aval.shape if shape is None else shape, value, dtype)
+
+
+def broadcast_shapes(*shapes: Sequence[int]) -> Shape:
+    """The shape that arrays of these shapes broadcast to, by numpy's rules."""
+    rank = max(map(len, shapes), default=0)
+    sizes = [set(column) - {1} for column in zip(*[(1,) * (rank - len(s)) + ops.ints(s) for s in shapes], strict=True)]
+    if any(len(choices) > 1 for choices in sizes):
+        raise ValueError(f"Incompatible shapes for broadcasting: {list(shapes)}. Trailing axes must be equal or 1.")
+    return tuple(choices.pop() if choices else 1 for choices in sizes)
+
+
+def index_in_dim(operand: ArrayLike, index: int, axis: int = 0, keepdims: bool = True) -> Array:
+    """The slice at one static index of an axis."""
+    aval, index = get_aval(operand), operator.index(index)
+    size = aval.shape[canonical_axis(axis, aval.ndim, "index_in_dim")]
+    if not -size <= index < size:
+        raise IndexError(f"index_in_dim: index {index} is out of bounds for axis {axis} of {aval}.")
+    result = ops.slice_in_dim(operand, index % size, index % size + 1, axis=axis)
+    return result if keepdims else ops.squeeze(result, [axis])
+
+
+def _starts_along(name: str, operand: ArrayLike, start: ArrayLike, axis: int) -> list[ArrayLike]:
+    starts: list[ArrayLike] = [0] * get_aval(operand).ndim
+    starts[canonical_axis(axis, len(starts), name)] = start
+    return starts
+
+
+def dynamic_slice_in_dim(
+    operand: ArrayLike, start_index: ArrayLike, slice_size: int, axis: int = 0, *, allow_negative_indices: bool = True
+) -> Array:
+    """`dynamic_slice` along one axis."""
+    starts, sizes = _starts_along("dynamic_slice_in_dim", operand, start_index, axis), list(ops.shape_of(operand))
+    sizes[axis] = slice_size
+    return ops.dynamic_slice(operand, starts, sizes, allow_negative_indices=allow_negative_indices)
+
+
+def dynamic_index_in_dim(
+    operand: ArrayLike, index: ArrayLike, axis: int = 0, keepdims: bool = True, *, allow_negative_indices: bool = True
+) -> Array:
+    """The slice at one index of an axis, where the index is data."""
+    result = dynamic_slice_in_dim(operand, index, 1, axis, allow_negative_indices=allow_negative_indices)
+    return result if keepdims else ops.squeeze(result, [axis])
+
+
+def dynamic_update_slice_in_dim(
+    operand: ArrayLike, update: ArrayLike, start_index: ArrayLike, axis: int, *, allow_negative_indices: bool = True
+) -> Array:
+    """`dynamic_update_slice` along one axis."""
+    starts = _starts_along("dynamic_update_slice_in_dim", operand, start_index, axis)
+    return ops.dynamic_update_slice(operand, update, starts, allow_negative_indices=allow_negative_indices)
+
+
+def dynamic_update_index_in_dim(
+    operand: ArrayLike, update: ArrayLike, index: ArrayLike, axis: int, *, allow_negative_indices: bool = True
+) -> Array:
+    """Writes `update`, which may lack `axis`, at one index of that axis."""
+    if get_aval(update).ndim != get_aval(operand).ndim:
+        update = ops.expand_dims(update, [axis])
+    return dynamic_update_slice_in_dim(operand, update, index, axis, allow_negative_indices=allow_negative_indices)
