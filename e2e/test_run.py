@@ -233,3 +233,10 @@ def test_run_script_copies_mounts_in_and_never_runs_stale_bytecode(write, tmp_pa
 def test_run_script_names_a_missing_mount(write, tmp_path):
     with pytest.raises(HostError, match=r"cannot mount .*absent at /data"):
         run_script(write("script.py", ""), device="numpy", mounts={"/data": tmp_path / "absent"})
+
+
+def test_output_survives_a_pipe_shared_with_stderr(write, tmp_path, host):
+    script = write("script.py", "import sys\nprint('a' * 3_000_000)\nprint('b' * 3_000_000, file=sys.stderr)")
+    command = [sys.executable, "-m", "webjax.cli", "run", script, "--device", "numpy", "--host", host]
+    result = subprocess.run(command, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    assert (result.returncode, [len(line) for line in result.stdout.splitlines()]) == (0, [3_000_000] * 2)

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import json
+import os
 import secrets
 import sys
 import threading
@@ -69,6 +70,9 @@ async def _browse(url: str, events: Events, finished: Future[None]) -> None:
 
 async def _show_page(playwright: "Playwright", url: str, events: Events, finished: Future[None]) -> None:
     def report(batch: str) -> None:
+        # Playwright's driver inherits stderr and makes a pipe there non-blocking, which would cut our long writes.
+        with contextlib.suppress(OSError):
+            os.set_blocking(2, True)
         for event in json.loads(batch):
             events.put(event)
 
