@@ -7,12 +7,18 @@ from webjax.core.lazy import lazy_package
 if TYPE_CHECKING:
     from webjax.lax._basics import *  # noqa: F403
     from webjax.lax._primitives import *  # noqa: F403
+    from webjax.transforms.control_flow.branches import *  # noqa: F403
+    from webjax.transforms.control_flow.loops import *  # noqa: F403
+    from webjax.transforms.control_flow.sequences import *  # noqa: F403
 
 __getattr__, __dir__ = lazy_package(
     __name__,
     parts=[
         "._primitives",
         "._basics",
+        "webjax.transforms.control_flow.loops",
+        "webjax.transforms.control_flow.branches",
+        "webjax.transforms.control_flow.sequences",
     ],
     submodules=["linalg"],
 )
