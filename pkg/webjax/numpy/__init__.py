@@ -1,9 +1,46 @@
 """numpy's interface on webjax arrays: `jax.numpy`."""
 
+from typing import TYPE_CHECKING
+
 from webjax.core.lazy import lazy_package
+
+if TYPE_CHECKING:
+    from webjax.numpy._arithmetic import *  # noqa: F403
+    from webjax.numpy._conversion import *  # noqa: F403
+    from webjax.numpy._creation import *  # noqa: F403
+    from webjax.numpy._elementary import *  # noqa: F403
+    from webjax.numpy._floats import *  # noqa: F403
+    from webjax.numpy._joining import *  # noqa: F403
+    from webjax.numpy._masks import *  # noqa: F403
+    from webjax.numpy._padding import *  # noqa: F403
+    from webjax.numpy._products import *  # noqa: F403
+    from webjax.numpy._reductions import *  # noqa: F403
+    from webjax.numpy._shapes import *  # noqa: F403
+    from webjax.numpy._sorting import *  # noqa: F403
+    from webjax.numpy._take import *  # noqa: F403
+    from webjax.numpy._types import *  # noqa: F403
+    from webjax.numpy._ufunc import *  # noqa: F403
+
+__array_api_version__ = "2024.12"
 
 __getattr__, __dir__ = lazy_package(
     __name__,
-    parts=[],
+    parts=[
+        "._types",
+        "._conversion",
+        "._creation",
+        "._arithmetic",
+        "._shapes",
+        "._elementary",
+        "._reductions",
+        "._products",
+        "._joining",
+        "._floats",
+        "._ufunc",
+        "._take",
+        "._sorting",
+        "._masks",
+        "._padding",
+    ],
     submodules=["fft", "linalg"],
 )

@@ -38,7 +38,17 @@ def promote_dtypes(name: str, *args: Any, to: Callable[[DType], DType] | None = 
     """The arguments in their common dtype, passed through `to` if given (`dtypes.to_inexact`, say)."""
     checked = check_arrays(name, *args)
     dtype, weak = dtypes.join(*[(aval.dtype, aval.weak_type) for aval in map(get_aval, checked)])
-    return [ops.cast(x, dtype if to is None else to(dtype), weak) for x in checked]
+    dtype = dtype if to is None else to(dtype)
+    return [ops.cast(_wrapped(x, dtype) if type(x) is int else x, dtype, weak) for x in checked]
+
+
+def _wrapped(value: int, dtype: DType) -> int:
+    """A Python int wraps around in a narrow integer dtype, as it does when it reaches a program as int32 data."""
+    if not dtypes.is_integer(dtype) or not -(2**31) <= value < 2**31:
+        return value
+    span = 1 << 8 * dtype.itemsize
+    low = -span // 2 if dtype.kind == "i" else 0
+    return int((value - low) % span + low)
 
 
 def promote_ranks(name: str, *args: ArrayLike) -> list[ArrayLike]:
