@@ -6,7 +6,13 @@ from webjax.core.lazy import lazy_package
 
 if TYPE_CHECKING:
     from webjax.lax._basics import *  # noqa: F403
+    from webjax.lax._bit_patterns import *  # noqa: F403
+    from webjax.lax._convolutions import *  # noqa: F403
+    from webjax.lax._fft import *  # noqa: F403
     from webjax.lax._primitives import *  # noqa: F403
+    from webjax.lax._reductions import *  # noqa: F403
+    from webjax.lax._shapes import *  # noqa: F403
+    from webjax.lax._sorting import *  # noqa: F403
     from webjax.transforms.control_flow.branches import *  # noqa: F403
     from webjax.transforms.control_flow.loops import *  # noqa: F403
     from webjax.transforms.control_flow.sequences import *  # noqa: F403
@@ -19,6 +25,12 @@ __getattr__, __dir__ = lazy_package(
         "webjax.transforms.control_flow.loops",
         "webjax.transforms.control_flow.branches",
         "webjax.transforms.control_flow.sequences",
+        "._shapes",
+        "._reductions",
+        "._convolutions",
+        "._sorting",
+        "._bit_patterns",
+        "._fft",
     ],
     submodules=["linalg"],
 )

@@ -1,4 +1,4 @@
-"""Filled arrays, shape helpers, slicing along one axis, and the identities that transformations notice."""
+"""Filled arrays, slicing along one axis, and the identities that transformations notice."""
 
 import operator
 from collections.abc import Sequence
@@ -7,18 +7,21 @@ from typing import Any
 from webjax import primitives as ops
 from webjax.core import dtypes, tree
 from webjax.core.array import Array, ArrayLike, get_aval
-from webjax.core.avals import Shape, canonical_axis, canonical_shape
+from webjax.core.avals import broadcast_shapes, canonical_axis, canonical_shape
 from webjax.core.dtypes import DTypeLike
 
 __all__ = [
     *("stop_gradient", "full", "full_like", "index_in_dim", "dynamic_slice_in_dim", "dynamic_index_in_dim"),
     *("dynamic_update_slice_in_dim", "dynamic_update_index_in_dim", "broadcast_shapes", "optimization_barrier"),
+    *("mul", "reduce_sum"),
 ]
 
 
 def stop_gradient(x: Any) -> Any:
     """The same pytree, which derivatives treat as a constant."""
-    return tree.tree_map(lambda leaf: ops.stop_gradient_p.bind(leaf) if get_aval(leaf).kind in "fc" else leaf, x)
+    return tree.tree_map(
+        lambda leaf: ops.stop_gradient_p.bind(leaf) if get_aval(leaf).kind in "fc" else ops.as_array(leaf), x
+    )
 
 
 def optimization_barrier(operand: Any, /) -> Any:
@@ -29,6 +32,7 @@ def optimization_barrier(operand: Any, /) -> Any:
 
 def full(shape: Sequence[int], fill_value: ArrayLike, dtype: DTypeLike = None, *, sharding: Any = None) -> Array:
     """An array with a scalar everywhere."""
+    ops.refuse_sharding("full", sharding)
     aval = get_aval(fill_value)
     if aval.ndim:
         raise TypeError(f"full: fill_value must be a scalar, got {aval}. Use broadcast_in_dim for an array.")
@@ -42,16 +46,20 @@ def full_like(
     """An array with a scalar everywhere, of the type of `x` unless `dtype` or `shape` is given."""
     aval = get_aval(x)
     value = ops.cast(fill_value, aval.dtype, aval.weak_type) if dtype is None else fill_value
-    return full(aval.shape if shape is None else shape, value, dtype)
+    return full(aval.shape if shape is None else shape, value, dtype, sharding=sharding)
 
 
-def broadcast_shapes(*shapes: Sequence[int]) -> Shape:
-    """The shape that arrays of these shapes broadcast to, by numpy's rules."""
-    rank = max(map(len, shapes), default=0)
-    sizes = [set(column) - {1} for column in zip(*[(1,) * (rank - len(s)) + ops.ints(s) for s in shapes], strict=True)]
-    if any(len(choices) > 1 for choices in sizes):
-        raise ValueError(f"Incompatible shapes for broadcasting: {list(shapes)}. Trailing axes must be equal or 1.")
-    return tuple(choices.pop() if choices else 1 for choices in sizes)
+def mul(x: ArrayLike, y: ArrayLike, *, out_dtype: DTypeLike = None) -> Array:
+    """The elementwise product. With `out_dtype`, both operands are converted to it first."""
+    if out_dtype is not None:
+        x, y = (ops.cast(operand, dtypes.user_dtype(out_dtype, "mul")) for operand in (x, y))
+    return ops.mul(x, y)
+
+
+def reduce_sum(operand: ArrayLike, axes: Sequence[int], *, out_sharding: Any = None) -> Array:
+    """Sums over `axes`, which are counted from the front."""
+    ops.refuse_sharding("reduce_sum", out_sharding)
+    return ops.reduce_sum(operand, axes)
 
 
 def index_in_dim(operand: ArrayLike, index: int, axis: int = 0, keepdims: bool = True) -> Array:

@@ -19,3 +19,6 @@ from webjax.primitives.scatters import *  # noqa: F403
 from webjax.primitives.sorting import *  # noqa: F403
 from webjax.primitives.views import *  # noqa: F403
 from webjax.primitives.windows import *  # noqa: F403
+
+# isort: split
+import webjax.primitives.complex_numbers  # noqa: F401 - adds rules to the primitives above

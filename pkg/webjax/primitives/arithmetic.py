@@ -83,12 +83,17 @@ class RoundingMethod(enum.IntEnum):
     TO_NEAREST_EVEN = 1
 
 
-def round(x: ArrayLike, rounding_method: RoundingMethod = RoundingMethod.AWAY_FROM_ZERO) -> Array:
-    """Rounds to the nearest integer."""
-    if RoundingMethod(rounding_method) is RoundingMethod.TO_NEAREST_EVEN:
-        return round_even(x)
+def _round_away(x: Array) -> Array:
     whole = truncate(x)
     return ops.where(ops.ge(abs(sub(x, whole)), 0.5), add(whole, sign(x)), whole)
+
+
+round_p, _ = unary("round", FLOATING, lowering=_round_away)
+
+
+def round(x: ArrayLike, rounding_method: RoundingMethod = RoundingMethod.AWAY_FROM_ZERO) -> Array:
+    """Rounds to the nearest integer."""
+    return round_even(x) if RoundingMethod(rounding_method) is RoundingMethod.TO_NEAREST_EVEN else round_p.bind(x)
 
 
 def _sign_lowering(x: Array) -> Array:
@@ -163,7 +168,10 @@ imag_p.def_linear(lambda cotangent, x: [complex(0, neg(cotangent))])
 complex_p, complex = binary("complex", FLOATING, result=dtypes.to_complex)
 complex_p.def_linear(_transpose_each(lambda cotangent, _: real(cotangent), lambda cotangent, _: neg(imag(cotangent))))
 
+conj_p, _ = unary("conj", "c", lowering=lambda z: complex(real(z), neg(imag(z))))
+conj_p.def_linear(lambda cotangent, z: [conj(cotangent)])
+
 
 def conj(x: ArrayLike) -> Array:
     """The complex conjugate."""
-    return complex(real(x), neg(imag(x))) if get_aval(x).kind == "c" else complex(x, 0)
+    return conj_p.bind(x) if get_aval(x).kind == "c" else complex(x, 0)

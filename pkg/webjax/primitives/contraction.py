@@ -19,6 +19,7 @@ from webjax.primitives.helpers import (
     check_same_dtype,
     inverse_permutation,
     other_axes,
+    refuse_sharding,
     shift_past,
 )
 from webjax.primitives.views import ints
@@ -38,7 +39,7 @@ class Precision(enum.Enum):
         groups = (
             (None, "default", "fastest", "bfloat16"),
             ("high", "tensorfloat32", "bfloat16_3x"),
-            ("highest", "float32"),
+            ("highest", "float32", "F32_F32_F32"),
         )
         return next((cls(level) for level, names in enumerate(groups) if value in names), None)
 
@@ -98,11 +99,14 @@ def dot_general(
     dimension_numbers: DotDimensionNumbers,
     precision: PrecisionLike = None,
     preferred_element_type: DTypeLike = None,
+    *,
+    out_sharding: Any = None,
 ) -> Array:
     """Contracts `((lhs axes, rhs axes), (lhs batch axes, rhs batch axes))`.
 
     The result has the batch axes, then the other axes of `lhs`, then those of `rhs`.
     """
+    refuse_sharding("dot_general", out_sharding)
     numbers = tuple((ints(left), ints(right)) for left, right in dimension_numbers)
     return contract_as(
         lambda x, y: dot_general_p.bind(x, y, dimension_numbers=numbers), lhs, rhs, precision, preferred_element_type

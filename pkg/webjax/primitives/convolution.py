@@ -15,7 +15,14 @@ from webjax.core.dtypes import DTypeLike
 from webjax.core.primitive import Primitive
 from webjax.core.tangents import is_undefined_primal
 from webjax.primitives.contraction import PrecisionLike, contract_as
-from webjax.primitives.helpers import BatchAxis, check_same_dtype, inverse_permutation, move_axis, shape_of
+from webjax.primitives.helpers import (
+    BatchAxis,
+    check_same_dtype,
+    inverse_permutation,
+    move_axis,
+    refuse_sharding,
+    shape_of,
+)
 from webjax.primitives.views import dilated, ints
 from webjax.primitives.windows import Padding, Window, padtype_to_pads
 
@@ -147,8 +154,10 @@ def conv_general_dilated(
     batch_group_count: int = 1,
     precision: PrecisionLike = None,
     preferred_element_type: DTypeLike = None,
+    out_sharding: Any = None,
 ) -> Array:
     """Correlates `lhs` with the kernel `rhs`. The default layouts are NCHW and OIHW."""
+    refuse_sharding("conv_general_dilated", out_sharding)
     check_same_dtype("conv_general_dilated", get_aval(lhs), get_aval(rhs))
     numbers = conv_dimension_numbers(shape_of(lhs), shape_of(rhs), dimension_numbers)
     ones = (1,) * (len(numbers.lhs_spec) - 2)
@@ -160,6 +169,8 @@ def conv_general_dilated(
             raise ValueError(
                 "conv_general_dilated: with lhs_dilation, give padding as (low, high) pairs, or use conv_transpose."
             )
+        if not len(strides) == len(rhs_gaps) == len(ones):
+            raise ValueError(f"conv_general_dilated: strides and dilations need {len(ones)} entries, got {strides}.")
         spans = [dilated(shape_of(rhs)[axis], gap) for axis, gap in zip(numbers.rhs_spec[2:], rhs_gaps, strict=True)]
         padding = padtype_to_pads([shape_of(lhs)[axis] for axis in numbers.lhs_spec[2:]], spans, strides, padding)
     try:
@@ -223,6 +234,13 @@ def _conv_batching(args: Any, axes: Sequence[BatchAxis], **params: Any) -> tuple
     conv = _Conv(**params)
     both, size = None not in axes, ops.batch_size(args, axes)
 
+    if not size:
+        avals = [
+            get_aval(x).update(shape=[n for d, n in enumerate(shape_of(x)) if d != axis])
+            for x, axis in zip(args, axes, strict=True)
+        ]
+        return ops.broadcast(ops.filled(_conv_type(*avals, **params), 0), [0]), 0
+
     def fold(role: int) -> Array:
         axis = axes[role]
         if axis is None:
@@ -232,7 +250,5 @@ def _conv_batching(args: Any, axes: Sequence[BatchAxis], **params: Any) -> tuple
 
     result = conv.on_grouped(fold(0), fold(1))
     axis = 0 if both else 1 if axes[0] is not None else 2
-    result = ops.reshape(
-        result, (*result.shape[:axis], size, result.shape[axis] // max(size, 1), *result.shape[axis + 1 :])
-    )
+    result = ops.reshape(result, (*result.shape[:axis], size, result.shape[axis] // size, *result.shape[axis + 1 :]))
     return conv.ungrouped(move_axis(result, axis, 0), 2, lead=1), 0

@@ -1,7 +1,7 @@
 """Running sums, products and extrema along one axis."""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from webjax import primitives as ops
@@ -36,23 +36,46 @@ def _cumulative(name: str, kinds: str) -> tuple[Primitive, Callable[..., Array]]
     return primitive, named(function, name, "Accumulates along `axis`, from its end if `reverse`.")
 
 
-def _by_doubling(primitive: Primitive, combine: Primitive, identity: Callable[[Any], Any]) -> None:
-    """Gives `primitive` the derivative, and the complex form, of log2(n) steps that each combine twice as far."""
+Combine = Callable[[Sequence[Array], Sequence[Array]], Sequence[Array]]
 
-    def scan(x: Array, g: Array | None, axis: int, reverse: bool) -> tuple[Array, Any]:
-        aval = get_aval(x)
-        for step in range(max(aval.shape[axis] - 1, 0).bit_length()):
-            distance = -(1 << step) if reverse else 1 << step
-            earlier = shifted(x, distance, axis, identity(aval.dtype))
-            combined = combine.bind(earlier, x)
-            if g is not None:
-                left, right = combine.partials  # type: ignore[misc]
-                g = ops.add(left(shifted(g, distance, axis, 0), combined, earlier, x), right(g, combined, earlier, x))  # type: ignore[misc]
-            x = combined
-        return x, g
 
-    primitive.def_partials(lambda g, result, x, *, axis, reverse: scan(x, g, axis, reverse)[1])
-    primitive.def_complex_lowering(lambda x, *, axis, reverse: scan(x, None, axis, reverse)[0])
+def prefix_scan(combine: Combine, xs: Sequence[Array], axis: int, reverse: bool = False) -> Sequence[Array]:
+    """Ladner and Fischer's scan: pair neighbours up, scan the pairs, then fill in the places between them."""
+    size = xs[0].shape[axis]
+    if size < 2:
+        return xs
+    if reverse:
+        return [ops.rev(x, [axis]) for x in prefix_scan(combine, [ops.rev(x, [axis]) for x in xs], axis)]
+
+    def take(arrays: Sequence[Array], start: int, stop: int, step: int = 1) -> list[Array]:
+        return [ops.slice_in_dim(x, start, stop, step, axis) for x in arrays]
+
+    def spread(x: Array, start: int) -> Array:
+        high = size - start - ops.dilated(x.shape[axis], 2)
+        return ops.pad(x, ops.scalar_like(x, 0), [(start, high, 1) if d == axis else (0, 0, 0) for d in range(x.ndim)])
+
+    odds = prefix_scan(combine, combine(take(xs, 0, size - 1, 2), take(xs, 1, size, 2)), axis)
+    evens = take(xs, 0, 1)
+    if size > 2:
+        later = combine(take(odds, 0, (size - 1) // 2), take(xs, 2, size, 2))
+        evens = [ops.concatenate(pair, axis) for pair in zip(evens, later, strict=True)]
+    is_odd = ops.eq(ops.bitwise_and(ops.broadcasted_iota(dtypes.int32, xs[0].shape, axis), 1), 1)
+    return [ops.where(is_odd, spread(odd, 1), spread(even, 0)) for odd, even in zip(odds, evens, strict=True)]
+
+
+def _as_prefix_scan(primitive: Primitive, combine: Primitive) -> None:
+    """Gives `primitive` the derivative, and the complex form, of a scan with the binary `combine`."""
+    partials: Any = combine.partials
+
+    def with_tangents(a: Sequence[Array], b: Sequence[Array]) -> list[Array]:
+        out = combine.bind(a[0], b[0])
+        left, right = partials
+        return [out, ops.add(left(a[1], out, a[0], b[0]), right(b[1], out, a[0], b[0]))]
+
+    primitive.def_partials(
+        lambda g, out, x, **along: prefix_scan(with_tangents, [*map(ops.as_array, (x, g))], **along)[1]
+    )
+    primitive.def_complex_lowering(lambda x, **along: prefix_scan(lambda a, b: [combine.bind(*a, *b)], [x], **along)[0])
 
 
 cumsum_p, cumsum = _cumulative("cumsum", NUMBER)
@@ -60,6 +83,6 @@ cumsum_p.def_linear(lambda cotangent, x, *, axis, reverse: [cumsum(cotangent, ax
 cumprod_p, cumprod = _cumulative("cumprod", NUMBER)
 cummax_p, cummax = _cumulative("cummax", ANY)
 cummin_p, cummin = _cumulative("cummin", ANY)
-_by_doubling(cumprod_p, mul_p, lambda dtype: 1)
-_by_doubling(cummax_p, max_p, lambda dtype: dtypes.extreme(dtype, highest=False))
-_by_doubling(cummin_p, min_p, lambda dtype: dtypes.extreme(dtype, highest=True))
+_as_prefix_scan(cumprod_p, mul_p)
+_as_prefix_scan(cummax_p, max_p)
+_as_prefix_scan(cummin_p, min_p)

@@ -41,7 +41,7 @@ def _starts(name: str, operand: ArrayLike, start_indices: Any, wrap: bool | Sequ
         if not wraps or get_aval(start).kind != "i":
             return start
         if not isinstance(start, Array):
-            return start + size if start < 0 else start
+            return int(start) + size if start < 0 else start
         start = ops.cast(start, dtypes.int32) if start.itemsize < 4 else start
         return ops.where(ops.lt(start, 0), ops.add(start, size), start)
 

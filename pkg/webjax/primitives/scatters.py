@@ -55,7 +55,7 @@ def _slice_sizes(x: ShapedArray, updates: ShapedArray, numbers: ScatterDimension
     return tuple(sizes.get(d, min(x.shape[d], 1) if d in numbers.operand_batching_dims else 1) for d in range(x.ndim))
 
 
-def _read_back(
+def read_back(
     x: Array, indices: Array, updates: Any, *, dimension_numbers: ScatterDimensionNumbers, unique_indices: bool
 ) -> Array:
     """The slices of `x` that `updates` go to, with zeros for those that are dropped."""
@@ -165,7 +165,7 @@ def _define_linear(primitive: Primitive, *, overwrites: bool) -> None:
         kept = cotangent
         if overwrites and is_undefined_primal(x):
             kept = primitive.bind(cotangent, indices, filled(get_aval(updates), 0), **params)
-        return [kept, None, _read_back(cotangent, indices, updates, **params) if is_undefined_primal(updates) else None]
+        return [kept, None, read_back(cotangent, indices, updates, **params) if is_undefined_primal(updates) else None]
 
 
 _define_linear(scatter_p, overwrites=True)
@@ -192,7 +192,7 @@ def _define_extremum(primitive: Primitive) -> None:
         (x, indices, updates), (dx, _, dupdates) = primals, tangents
         out = primitive.bind(*primals, **params)
         kept = ops.cast(ops.eq(x, out), out.dtype)
-        won = ops.cast(ops.eq(updates, _read_back(out, indices, updates, **params)), out.dtype)
+        won = ops.cast(ops.eq(updates, read_back(out, indices, updates, **params)), out.dtype)
         total = dx if type(dx) is Zero else ops.mul(dx, kept)
         if type(dupdates) is not Zero:
             total = add_tangents(

@@ -28,6 +28,7 @@ from webjax.primitives.helpers import (
     inverse_permutation,
     move_axis,
     other_axes,
+    refuse_sharding,
     scalar_like,
     shape_of,
     shift_past,
@@ -51,8 +52,9 @@ iota_p = Primitive("iota", _iota_type)
 iota_p.def_complex_lowering(lambda *, dtype, **params: ops.cast(iota_p.bind(dtype=dtypes.int32, **params), dtype))
 
 
-def broadcasted_iota(dtype: DTypeLike, shape: Sequence[int], dimension: int) -> Array:
+def broadcasted_iota(dtype: DTypeLike, shape: Sequence[int], dimension: int, *, out_sharding: Any = None) -> Array:
     """An array whose elements are their own index along `dimension`."""
+    refuse_sharding("broadcasted_iota", out_sharding)
     dtype = dtypes.user_dtype(dtype, "iota")
     return iota_p.bind(dtype=dtype, shape=canonical_shape(shape, "iota"), dimension=operator.index(dimension))
 
@@ -76,18 +78,21 @@ def _broadcast_type(x: ShapedArray, *, shape: Shape, broadcast_dimensions: tuple
 broadcast_in_dim_p = Primitive("broadcast_in_dim", _broadcast_type)
 
 
-def broadcast_in_dim(operand: ArrayLike, shape: Sequence[int], broadcast_dimensions: Sequence[int]) -> Array:
+def broadcast_in_dim(
+    operand: ArrayLike, shape: Sequence[int], broadcast_dimensions: Sequence[int], *, out_sharding: Any = None
+) -> Array:
     """Repeats `operand` to fill `shape`. Its axis i becomes axis `broadcast_dimensions[i]`."""
+    refuse_sharding("broadcast_in_dim", out_sharding)
     shape, dims = canonical_shape(shape, "broadcast_in_dim"), ints(broadcast_dimensions)
     if shape == shape_of(operand) and dims == tuple(range(len(shape))):
         return ops.as_array(operand)
     return broadcast_in_dim_p.bind(operand, shape=shape, broadcast_dimensions=dims)
 
 
-def broadcast(operand: ArrayLike, sizes: Sequence[int]) -> Array:
+def broadcast(operand: ArrayLike, sizes: Sequence[int], *, out_sharding: Any = None) -> Array:
     """Adds leading axes of the given sizes."""
     shape = (*sizes, *shape_of(operand))
-    return broadcast_in_dim(operand, shape, range(len(sizes), len(shape)))
+    return broadcast_in_dim(operand, shape, range(len(sizes), len(shape)), out_sharding=out_sharding)
 
 
 @broadcast_in_dim_p.def_linear
@@ -118,8 +123,11 @@ reshape_p = Primitive("reshape", _reshape_type)
 reshape_p.def_linear(lambda cotangent, x, *, new_sizes: [reshape(cotangent, x.aval.shape)])
 
 
-def reshape(operand: ArrayLike, new_sizes: Sequence[int], dimensions: Sequence[int] | None = None) -> Array:
+def reshape(
+    operand: ArrayLike, new_sizes: Sequence[int], dimensions: Sequence[int] | None = None, *, out_sharding: Any = None
+) -> Array:
     """Gives the elements a new shape, in row-major order, after transposing by `dimensions`."""
+    refuse_sharding("reshape", out_sharding)
     if dimensions is not None:
         operand = transpose(operand, dimensions)
     new_sizes = canonical_shape(new_sizes, "reshape")
@@ -253,7 +261,8 @@ def _pad_type(x: ShapedArray, value: ShapedArray, *, padding_config: PaddingConf
     check_same_dtype("pad", x, value)
     if value.ndim or len(padding_config) != x.ndim or any(interior < 0 for *_, interior in padding_config):
         raise ValueError(
-            f"pad: {x} needs a scalar value and a (low, high, interior >= 0) for each axis, got {value} and {padding_config}."
+            f"pad: {x} needs a scalar value and a (low, high, interior >= 0) for each axis, "
+            f"got {value} and {padding_config}."
         )
     shape = [
         low + high + dilated(size, gap + 1) for size, (low, high, gap) in zip(x.shape, padding_config, strict=True)
