@@ -13,9 +13,14 @@ if TYPE_CHECKING:
     from webjax.compat import *  # noqa: F403
     from webjax.runtime.devices import *  # noqa: F403
     from webjax.transforms.autodiff import *  # noqa: F403
+    from webjax.transforms.callbacks import *  # noqa: F403
+    from webjax.transforms.checkpoint import *  # noqa: F403
+    from webjax.transforms.closures import *  # noqa: F403
     from webjax.transforms.contexts import *  # noqa: F403
     from webjax.transforms.custom_derivatives import *  # noqa: F403
     from webjax.transforms.jit import *  # noqa: F403
+    from webjax.transforms.placement import *  # noqa: F403
+    from webjax.transforms.tracing import *  # noqa: F403
     from webjax.transforms.vmap import *  # noqa: F403
 
 __version__ = "0.1.0"
@@ -30,10 +35,16 @@ __getattr__, __dir__ = lazy_package(
         ".transforms.autodiff",
         ".transforms.custom_derivatives",
         ".transforms.contexts",
+        ".transforms.placement",
+        ".transforms.tracing",
+        ".transforms.checkpoint",
+        ".transforms.closures",
+        ".transforms.callbacks",
     ],
     submodules=[
         *("numpy", "lax", "nn", "random", "scipy", "tree", "tree_util", "flatten_util", "image", "ops", "debug"),
         *("dtypes", "errors", "typing", "experimental", "example_libraries", "custom_derivatives"),
+        *("ad_checkpoint", "checkpoint_policies"),
         *("core", "primitives", "transforms", "compiler", "runtime", "cli"),
     ],
 )

@@ -13,9 +13,11 @@ if TYPE_CHECKING:
     from webjax.lax._reductions import *  # noqa: F403
     from webjax.lax._shapes import *  # noqa: F403
     from webjax.lax._sorting import *  # noqa: F403
+    from webjax.transforms.collectives import *  # noqa: F403
     from webjax.transforms.control_flow.branches import *  # noqa: F403
     from webjax.transforms.control_flow.loops import *  # noqa: F403
     from webjax.transforms.control_flow.sequences import *  # noqa: F403
+    from webjax.transforms.control_flow.solves import *  # noqa: F403
 
 __getattr__, __dir__ = lazy_package(
     __name__,
@@ -25,6 +27,8 @@ __getattr__, __dir__ = lazy_package(
         "webjax.transforms.control_flow.loops",
         "webjax.transforms.control_flow.branches",
         "webjax.transforms.control_flow.sequences",
+        "webjax.transforms.control_flow.solves",
+        "webjax.transforms.collectives",
         "._shapes",
         "._reductions",
         "._convolutions",

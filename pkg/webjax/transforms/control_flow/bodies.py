@@ -10,7 +10,7 @@ from webjax.core.array import get_aval
 from webjax.core.avals import ShapedArray
 from webjax.core.caches import Cache
 from webjax.core.config import config
-from webjax.core.jaxpr import Jaxpr, cached_on_jaxpr, pick
+from webjax.core.jaxpr import Jaxpr, Var, cached_on_jaxpr, pick
 from webjax.core.staging import StagingTrace
 from webjax.core.trace import Tracer, axis_sizes, current, eval_trace
 from webjax.core.tree import PyTreeDef, tree_flatten
@@ -104,6 +104,21 @@ def fix_unchanged(body: Jaxpr, num_consts: int, num_carry: int) -> tuple[Jaxpr, 
     same = tuple(a is b for a, b in zip(carry, carry_out, strict=True))
     invars = [*consts, *pick(carry, same), *pick(carry, same, False), *rest]
     return rewire(body, invars, [*pick(carry_out, same, False), *ys]), same
+
+
+@cached_on_jaxpr
+def _with_shared_constants(branch: Jaxpr, places: Sequence[int], avals: Sequence[ShapedArray]) -> Jaxpr:
+    own = dict(zip(places, branch.invars, strict=False))
+    shared = [own[i] if i in own else Var(aval) for i, aval in enumerate(avals)]
+    return rewire(branch, [*shared, *branch.invars[len(places) :]])
+
+
+def share_constants(traces: Sequence[Traced]) -> tuple[tuple[Jaxpr, ...], list[Any]]:
+    """The jaxprs, changed so that each takes the constants of them all, and those constants."""
+    consts = {id(x): x for traced in traces for x in traced.consts}
+    places, avals = {key: i for i, key in enumerate(consts)}, list(map(get_aval, consts.values()))
+    jaxprs = tuple(_with_shared_constants(t.jaxpr, [places[id(x)] for x in t.consts], avals) for t in traces)
+    return jaxprs, list(consts.values())
 
 
 def select_rows(chosen: Any, on_true: Any, on_false: Any) -> Any:

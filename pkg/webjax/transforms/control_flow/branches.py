@@ -7,25 +7,16 @@ from webjax import primitives as ops
 from webjax.core import dtypes
 from webjax.core.array import ConcreteArray, Literal, get_aval, is_array_like, is_concrete
 from webjax.core.avals import ShapedArray
-from webjax.core.jaxpr import Jaxpr, Var, cached_on_jaxpr
 from webjax.core.trace import Tracer
 from webjax.core.tree import tree_flatten
 from webjax.runtime.devices import default_device
 from webjax.transforms.arguments import check_callable, input_avals, name_of
-from webjax.transforms.control_flow.bodies import runs_in_python, trace_body
+from webjax.transforms.control_flow.bodies import runs_in_python, share_constants, trace_body
 from webjax.transforms.control_flow.cond_primitive import cond_p
 from webjax.transforms.fused import fused
 from webjax.transforms.jit import Traced
-from webjax.transforms.surgery import rewire
 
 _NOT_GIVEN: Any = object()
-
-
-@cached_on_jaxpr
-def _with_shared_constants(branch: Jaxpr, places: Sequence[int], avals: Sequence[ShapedArray]) -> Jaxpr:
-    own = dict(zip(places, branch.invars, strict=False))
-    shared = [own[i] if i in own else Var(aval) for i, aval in enumerate(avals)]
-    return rewire(branch, [*shared, *branch.invars[len(places) :]])
 
 
 def _trace_branches(functions: Sequence[Callable[..., Any]], operands: Any, who: str) -> tuple[list[Traced], list[Any]]:
@@ -49,10 +40,8 @@ def _choose(index: Any, functions: Sequence[Callable[..., Any]], operands: Any, 
     if is_concrete(index) and runs_in_python():
         return functions[int(index)](*operands)
     traces, leaves = _trace_branches(functions, operands, who)
-    consts = {id(x): x for traced in traces for x in traced.consts}
-    places, avals = {key: i for i, key in enumerate(consts)}, list(map(get_aval, consts.values()))
-    branches = tuple(_with_shared_constants(t.jaxpr, [places[id(x)] for x in t.consts], avals) for t in traces)
-    return traces[0].out_tree.unflatten(cond_p.bind(index, *consts.values(), *leaves, branches=branches))
+    branches, consts = share_constants(traces)
+    return traces[0].out_tree.unflatten(cond_p.bind(index, *consts, *leaves, branches=branches))
 
 
 def _operands(operands: tuple[Any, ...], operand: Any, who: str) -> tuple[Any, ...]:

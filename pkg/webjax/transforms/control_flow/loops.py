@@ -108,7 +108,9 @@ def _with_constants_first(cond: Jaxpr, same: Mask) -> Jaxpr:
     return rewire(cond, [*consts, *pick(carry, same), *pick(carry, same, False)])
 
 
-def _run_while(cond_fun: Callable[..., Any], body_fun: Callable[..., Any], adapter: Adapter, init: Any, who: str) -> Any:
+def _run_while(
+    cond_fun: Callable[..., Any], body_fun: Callable[..., Any], adapter: Adapter, init: Any, who: str
+) -> Any:
     if runs_in_python():
         step = adapted(body_fun, adapter)
         init = tree_map(ops.as_array, init)

@@ -132,7 +132,9 @@ def _halves(body: Jaxpr, num_consts: int, num_carry: int, given: Mask) -> _Halve
     numbers = interleave(
         passed,
         [i if i < known_consts else i - known_carry + num_invariant for i in pick(split.forwarded, passed)],
-        interleave(moved, range(known_consts, first_row), range(first_row + known_xs, first_row + known_xs + len(made))),
+        interleave(
+            moved, range(known_consts, first_row), range(first_row + known_xs, first_row + known_xs + len(made))
+        ),
     )
     fixed = [number < first_row for number in numbers]
     saved, rest = cut(split.unknown.invars, len(residuals))
@@ -245,4 +247,8 @@ def _prune(used: Sequence[bool], *, jaxpr: Jaxpr, num_consts: int, num_carry: in
 
     live = grow(carry, lambda mask: derive(mask)[1][num_consts : num_consts + num_carry])
     body, inputs = derive(live)
-    return inputs, [*live, *ys], {"jaxpr": body, "num_consts": sum(inputs[:num_consts]), "num_carry": sum(live), **params}
+    return (
+        inputs,
+        [*live, *ys],
+        {"jaxpr": body, "num_consts": sum(inputs[:num_consts]), "num_carry": sum(live), **params},
+    )

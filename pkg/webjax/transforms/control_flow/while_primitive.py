@@ -14,13 +14,20 @@ from webjax.transforms.jvp import nonzero, with_zeros
 from webjax.transforms.partial_eval import PartialTrace, split_jaxpr
 from webjax.transforms.surgery import Mask, call, cut, either, grow, rewire, without_dead_code
 
-while_p = Primitive("while", lambda *_, body_jaxpr, **__: body_jaxpr.out_avals, multiple_results=True, higher_order=True)
+while_p = Primitive(
+    "while", lambda *_, body_jaxpr, **__: body_jaxpr.out_avals, multiple_results=True, higher_order=True
+)
 
 
 def bind_while(
     cond: Jaxpr, body: Jaxpr, cond_consts: Sequence[Any], body_consts: Sequence[Any], carry: Sequence[Any]
 ) -> list[Any]:
-    params = {"cond_jaxpr": cond, "body_jaxpr": body, "cond_nconsts": len(cond_consts), "body_nconsts": len(body_consts)}
+    params = {
+        "cond_jaxpr": cond,
+        "body_jaxpr": body,
+        "cond_nconsts": len(cond_consts),
+        "body_nconsts": len(body_consts),
+    }
     return list(while_p.bind(*cond_consts, *body_consts, *carry, **params))
 
 
