@@ -8,10 +8,14 @@ if TYPE_CHECKING:
     from webjax.numpy._arithmetic import *  # noqa: F403
     from webjax.numpy._conversion import *  # noqa: F403
     from webjax.numpy._creation import *  # noqa: F403
+    from webjax.numpy._einsum import *  # noqa: F403
     from webjax.numpy._elementary import *  # noqa: F403
     from webjax.numpy._floats import *  # noqa: F403
+    from webjax.numpy._io import *  # noqa: F403
     from webjax.numpy._joining import *  # noqa: F403
     from webjax.numpy._masks import *  # noqa: F403
+    from webjax.numpy._matrices import *  # noqa: F403
+    from webjax.numpy._nan_reductions import *  # noqa: F403
     from webjax.numpy._padding import *  # noqa: F403
     from webjax.numpy._products import *  # noqa: F403
     from webjax.numpy._reductions import *  # noqa: F403
@@ -20,6 +24,7 @@ if TYPE_CHECKING:
     from webjax.numpy._take import *  # noqa: F403
     from webjax.numpy._types import *  # noqa: F403
     from webjax.numpy._ufunc import *  # noqa: F403
+    from webjax.numpy._vectorize import *  # noqa: F403
 
 __array_api_version__ = "2024.12"
 
@@ -36,11 +41,16 @@ __getattr__, __dir__ = lazy_package(
         "._products",
         "._joining",
         "._floats",
+        "._matrices",
+        "._einsum",
         "._ufunc",
         "._take",
         "._sorting",
         "._masks",
         "._padding",
+        "._nan_reductions",
+        "._vectorize",
+        "._io",
     ],
     submodules=["fft", "linalg"],
 )

@@ -86,10 +86,6 @@ def _from_sequence(items: Any, dtype: DType | None) -> Array:
         dtype = dtypes.join(*types)[0] if types else dtypes.default_float()
     if not has_arrays:
         return upload(items, dtype)
-    if all(type(x) is DeviceArray and not x.committed and x.buffer is None for x in items):
-        # The host has all these values already, so no program is needed.
-        if len({x.aval.shape for x in items}) == 1 and all(x.dtype is dtype for x in items):
-            return upload([x.held() for x in items], dtype)
     return _stack_fused(items, dtype)
 
 

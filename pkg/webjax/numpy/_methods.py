@@ -45,14 +45,17 @@ def _operator(name: str, *, reflected: bool = False, int_is_data: bool = True) -
 
     def method(self: Array, other: Any) -> Any:
         kind = type(other)
-        if type(self) is DeviceArray and current.get() is eval_trace:
-            if kind is DeviceArray or kind is float or (kind is int and int_is_data and -(2**31) <= other < 2**31):
-                key = (apply, config.trace_key, self.aval, other.aval if kind is DeviceArray else kind)
-                traced = _programs.get(key)
-                if traced is None:
-                    avals = [self.aval, get_aval(other)]
-                    traced = _programs.store(key, _trace_call(apply, (tuple, None, (None, None)), avals, name))
-                return run_jaxpr(traced.jaxpr, (*traced.consts, self, other))[0]
+        if (
+            type(self) is DeviceArray
+            and (kind is DeviceArray or kind is float or (kind is int and int_is_data and -(2**31) <= other < 2**31))
+            and current.get() is eval_trace
+        ):
+            key = (apply, config.trace_key, self.aval, other.aval if kind is DeviceArray else kind)
+            traced = _programs.get(key)
+            if traced is None:
+                avals = [self.aval, get_aval(other)]
+                traced = _programs.store(key, _trace_call(apply, (tuple, None, (None, None)), avals, name))
+            return run_jaxpr(traced.jaxpr, (*traced.consts, self, other))[0]
         if isinstance(other, _OPERANDS) or hasattr(other, "__jax_array__"):
             return apply(self, other)
         if kind in _CONTAINERS:
@@ -127,9 +130,19 @@ def _namespace(self: Array, *, api_version: str | None = None) -> Any:
 
 def _members() -> Iterator[tuple[str, Any]]:
     arithmetic = {
-        "add": "add", "sub": "subtract", "mul": "multiply", "truediv": "divide", "floordiv": "floor_divide",
-        "mod": "remainder", "pow": "power", "matmul": "matmul", "lshift": "left_shift", "rshift": "right_shift",
-        "and": "bitwise_and", "or": "bitwise_or", "xor": "bitwise_xor",
+        "add": "add",
+        "sub": "subtract",
+        "mul": "multiply",
+        "truediv": "divide",
+        "floordiv": "floor_divide",
+        "mod": "remainder",
+        "pow": "power",
+        "matmul": "matmul",
+        "lshift": "left_shift",
+        "rshift": "right_shift",
+        "and": "bitwise_and",
+        "or": "bitwise_or",
+        "xor": "bitwise_xor",
     }
     for symbol, name in arithmetic.items():
         yield f"__{symbol}__", _operator(name, int_is_data=symbol != "pow")

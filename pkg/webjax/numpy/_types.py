@@ -116,8 +116,13 @@ def can_cast(from_: Any, to: DTypeLike, casting: Any = "safe") -> builtins.bool:
 
 
 _KIND_NAMES = {
-    "bool": "b", "signed integer": "i", "unsigned integer": "u", "integral": "iu",
-    "real floating": "f", "complex floating": "c", "numeric": "iufc",
+    "bool": "b",
+    "signed integer": "i",
+    "unsigned integer": "u",
+    "integral": "iu",
+    "real floating": "f",
+    "complex floating": "c",
+    "numeric": "iufc",
 }
 
 

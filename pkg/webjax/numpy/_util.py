@@ -1,13 +1,13 @@
 """What turns lax's strict primitives into numpy's forgiving functions: argument checks, promotion and broadcasting."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from webjax import primitives as ops
 from webjax.core import dtypes
 from webjax.core.array import Array, ArrayLike, get_aval, is_array_like
-from webjax.core.avals import broadcast_shapes
+from webjax.core.avals import Shape, broadcast_shapes
 from webjax.core.config import config
 from webjax.core.dtypes import DType
 
@@ -19,7 +19,8 @@ def check_arrays(name: str, *args: Any) -> list[ArrayLike]:
         if not is_array_like(x):
             if not hasattr(x, "__jax_array__"):
                 raise TypeError(
-                    f"{name} requires arrays or scalars, got {type(x).__name__} at position {position}. Convert it with jnp.asarray."
+                    f"{name} requires arrays or scalars, got {type(x).__name__} at position {position}. "
+                    "Convert it with jnp.asarray."
                 )
             checked[position] = x.__jax_array__()
     return checked
@@ -51,17 +52,22 @@ def _wrapped(value: int, dtype: DType) -> int:
     return int((value - low) % span + low)
 
 
+def check_rank_promotion(name: str, shapes: Sequence[Shape]) -> None:
+    """Warns or raises, if the user asked for that, when arrays of different ranks are about to broadcast."""
+    if config.jax_numpy_rank_promotion != "allow" and len({len(shape) for shape in shapes if shape}) > 1:
+        message = f"{name} adds axes to broadcast shapes {shapes}, which jax_numpy_rank_promotion objects to."
+        if config.jax_numpy_rank_promotion == "raise":
+            raise ValueError(message)
+        warnings.warn(message, stacklevel=4)
+
+
 def promote_ranks(name: str, *args: ArrayLike) -> list[ArrayLike]:
     """Gives all but scalars one rank. The elementwise primitives do the rest of broadcasting."""
     shapes = [get_aval(x).shape for x in args]
     if len({len(shape) for shape in shapes if shape}) < 2:
         return list(args)
     rank = len(broadcast_shapes(*shapes))
-    if config.jax_numpy_rank_promotion != "allow":
-        message = f"{name} adds axes to broadcast shapes {shapes}, which jax_numpy_rank_promotion objects to."
-        if config.jax_numpy_rank_promotion == "raise":
-            raise ValueError(message)
-        warnings.warn(message, stacklevel=3)
+    check_rank_promotion(name, shapes)
     return [
         ops.reshape(x, (1,) * (rank - len(shape)) + shape) if shape else x
         for x, shape in zip(args, shapes, strict=True)
