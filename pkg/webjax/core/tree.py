@@ -113,7 +113,7 @@ def _describe(structure: Structure) -> str:
         return "{" + ", ".join(f"{key!r}: {part}" for key, part in zip(data, parts, strict=True)) + "}"
     if cls is type(None):
         return "None"
-    label = f"{cls.__name__}[{data!r}]" if cls in registry else f"namedtuple[{cls.__name__}]"
+    label = f"{cls.__name__}[{data}]" if cls in registry else f"namedtuple[{cls.__name__}]"
     return f"CustomNode({label}, [{listed}])"
 
 
@@ -168,6 +168,33 @@ class PyTreeDef:
             return None
         cls, data, _ = self.structure
         return cls, list(data) if cls is dict else data if cls in registry else None
+
+    @staticmethod
+    def from_node_data_and_children(
+        _registry: Any, node_data: tuple[type, Any] | None, children: Iterable["PyTreeDef"]
+    ) -> "PyTreeDef":
+        """The inverse of `node_data` and `children`."""
+        if node_data is None:
+            return PyTreeDef(None)
+        cls, data = node_data
+        data = tuple(data) if cls is dict else data if cls in registry else cls
+        return PyTreeDef((cls, data, tuple(child.structure for child in children)))
+
+    def walk(
+        self, f_node: Callable[[Any, Any], Any], f_leaf: Callable[[Any], Any] | None, leaves: Iterable[Any], /
+    ) -> Any:
+        """Folds from the bottom up, with `f_leaf(leaf)` and `f_node(results of the children, static data)`."""
+        leaves = list(leaves)
+        if len(leaves) != self.num_leaves:
+            raise ValueError(f"walk: {self} takes {self.num_leaves} leaves, got {len(leaves)}.")
+        remaining = iter(leaves) if f_leaf is None else map(f_leaf, leaves)
+
+        def visit(node: Structure) -> Any:
+            if node is None:
+                return next(remaining)
+            return f_node(tuple(map(visit, node[2])), list(node[1]) if node[0] is dict else node[1])
+
+        return visit(self.structure)
 
     def compose(self, inner: "PyTreeDef") -> "PyTreeDef":
         """This structure with `inner` at each leaf."""

@@ -10,10 +10,10 @@ from webjax import primitives as ops
 from webjax.core import dtypes
 from webjax.core.array import Array, ArrayLike
 from webjax.core.avals import canonical_shape
-from webjax.core.dtypes import DTypeLike
+from webjax.core.dtypes import DType, DTypeLike
 from webjax.numpy._util import promote_dtypes
 from webjax.random._arguments import parameter, prepare, sample_shape
-from webjax.random._basic import draw_between, draw_exponential, draw_normal, draw_signed_unit, draw_unit
+from webjax.random._basic import draw_between, draw_bits, draw_exponential, draw_normal, draw_signed_unit, draw_unit
 from webjax.random._keys import child
 from webjax.transforms.fused import fused
 
@@ -32,17 +32,28 @@ def exponential(key: ArrayLike, shape: Sizes = (), dtype: DTypeLike = None, *, o
     return draw_exponential(*prepare("exponential", key, shape, dtype, out_sharding))
 
 
+def _gumbel_of_fraction(high: Array, low: Array, dtype: DType) -> Array:
+    """The value that is exceeded with probability 0.high low in binary. The smaller tail keeps all its digits."""
+    unit, wide = 2.0 ** (-8 * high.itemsize), dtypes.promote_types(dtype, dtypes.float32)
+    upper = ops.clz(high) > 0
+    high, low = (ops.cast(ops.where(upper, word, ~word), wide) for word in (high, low))
+    tail = (high + (low + 0.5) * unit) * unit
+    return ops.cast(-ops.log(-ops.where(upper, ops.log1p(-tail), ops.log(tail))), dtype)
+
+
 @fused()
 def gumbel(
     key: ArrayLike, shape: Sizes = (), dtype: DTypeLike = None, mode: str | None = None, *, out_sharding: Any = None
 ) -> Array:
-    """Density exp(-x - exp(-x)). Mode "high" draws twice the bits, and reaches further into the upper tail."""
+    """Density exp(-x - exp(-x)). The modes "high" and "highest" draw more bits, and reach further into the tails."""
     key, shape, dtype = prepare("gumbel", key, shape, dtype, out_sharding)
     tiny, eps = float(dtypes.finfo(dtype).tiny), float(dtypes.finfo(dtype).eps)
     if mode in (None, "low"):
         return -ops.log(-ops.log(ops.max(draw_unit(key, shape, dtype), tiny)))
+    if mode == "highest":
+        return _gumbel_of_fraction(*draw_bits(key, (2, *shape), dtypes.unsigned_of(dtype)), dtype)
     if mode != "high":
-        raise ValueError(f"random.gumbel: mode must be None, 'low' or 'high', got {mode!r}.")
+        raise ValueError(f"random.gumbel: mode must be None, 'low', 'high' or 'highest', got {mode!r}.")
     coarse, fine = draw_unit(key, (2, *shape), dtype)
     return -ops.log(-ops.log1p(-ops.where(coarse < 0.5, ops.max(coarse + fine * eps, tiny), coarse)))
 
@@ -71,7 +82,12 @@ def logistic(key: ArrayLike, shape: Sizes = (), dtype: DTypeLike = None, *, out_
 
 @fused("key", "sigma")
 def lognormal(
-    key: ArrayLike, sigma: ArrayLike = 1.0, shape: Sizes | None = None, dtype: DTypeLike = None, *, out_sharding: Any = None
+    key: ArrayLike,
+    sigma: ArrayLike = 1.0,
+    shape: Sizes | None = None,
+    dtype: DTypeLike = None,
+    *,
+    out_sharding: Any = None,
 ) -> Array:
     """exp of a normal number with standard deviation `sigma`."""
     key, shape, dtype, sigma = prepare("lognormal", key, shape, dtype, out_sharding, sigma, kinds="fc")
@@ -210,7 +226,13 @@ def multivariate_normal(
 
 @fused("key")
 def orthogonal(
-    key: ArrayLike, n: int, shape: Sizes = (), dtype: DTypeLike = None, m: int | None = None, *, out_sharding: Any = None
+    key: ArrayLike,
+    n: int,
+    shape: Sizes = (),
+    dtype: DTypeLike = None,
+    m: int | None = None,
+    *,
+    out_sharding: Any = None,
 ) -> Array:
     """n by m matrices with orthonormal rows or columns, all equally likely (Mezzadri, 2007). They follow `shape`."""
     key, shape, dtype = prepare("orthogonal", key, shape, dtype, out_sharding, kinds="fc")

@@ -55,7 +55,9 @@ def _transformed_rejection(
         u, v = draw_unit(child(key, 1), shape, a.dtype) - 0.5, draw_unit(child(key, 2), shape, a.dtype)
         margin = 0.5 - abs(u)
         k = ops.floor((2 * a / margin + b) * u + centre)
-        accepted = ((margin >= 0.07) & (v <= squeeze)) | ((k >= 0) & passes(k, v / (a / (margin * margin) + b), margin, v))
+        accepted = ((margin >= 0.07) & (v <= squeeze)) | (
+            (k >= 0) & passes(k, v / (a / (margin * margin) + b), margin, v)
+        )
         return child(key, 0), ops.where(accepted, k, found), done | accepted
 
     start = key, lax.full(shape, -1, a.dtype), lax.full(shape, False)

@@ -24,7 +24,12 @@ __all__ = ["bernoulli", "categorical", "choice", "geometric", "permutation", "ra
 
 @fused("key", "p")
 def bernoulli(
-    key: ArrayLike, p: ArrayLike = 0.5, shape: Sequence[int] | None = None, mode: str = "low", *, out_sharding: Any = None
+    key: ArrayLike,
+    p: ArrayLike = 0.5,
+    shape: Sequence[int] | None = None,
+    mode: str = "low",
+    *,
+    out_sharding: Any = None,
 ) -> Array:
     """True with probability `p`. Mode "high" draws twice the bits, which resolves very small probabilities."""
     if mode not in ("low", "high"):
@@ -40,7 +45,9 @@ def bernoulli(
 
 
 @fused()
-def rademacher(key: ArrayLike, shape: Sequence[int] = (), dtype: DTypeLike = None, *, out_sharding: Any = None) -> Array:
+def rademacher(
+    key: ArrayLike, shape: Sequence[int] = (), dtype: DTypeLike = None, *, out_sharding: Any = None
+) -> Array:
     """1 or -1, equally likely."""
     key, shape, dtype = prepare("rademacher", key, shape, dtype, out_sharding, kinds="iufc")
     return 2 * ops.cast(bernoulli(key, 0.5, shape), dtype) - 1
@@ -68,7 +75,9 @@ def randint(
     key, shape, dtype = prepare("randint", key, shape, dtype, out_sharding, kinds="iufc")
     if not dtypes.is_integer(dtype):
         raise TypeError(f"{name}: dtype must be an integer type, got {dtype}.")
-    low, high = (x if x.aval.kind in "iu" else ops.cast(x, dtypes.default_int()) for x in as_arrays(name, minval, maxval))
+    low, high = (
+        x if x.aval.kind in "iu" else ops.cast(x, dtypes.default_int()) for x in as_arrays(name, minval, maxval)
+    )
     sample_shape(name, shape, low.shape, high.shape)
     wide = dtype if dtype.itemsize >= 4 else dtypes.int32
     unsigned, top = dtypes.unsigned_of(wide), dtypes.iinfo(dtype).max
@@ -89,7 +98,12 @@ def randint(
 
 @fused("key", "p")
 def geometric(
-    key: ArrayLike, p: ArrayLike, shape: Sequence[int] | None = None, dtype: DTypeLike = None, *, out_sharding: Any = None
+    key: ArrayLike,
+    p: ArrayLike,
+    shape: Sequence[int] | None = None,
+    dtype: DTypeLike = None,
+    *,
+    out_sharding: Any = None,
 ) -> Array:
     """How many trials it takes to get a success, when each has probability `p`."""
     (p,) = promote_inexact("random.geometric", p)
@@ -159,7 +173,9 @@ def _choice(
             picks = jnp.searchsorted(cumulative, cumulative[-1] * (1 - draw_unit(key, shape, p.dtype)))
             picks = ops.cast(picks, dtypes.default_int())
         else:
-            picks = ops.cast(lax.top_k(gumbel(key, (count,), p.dtype, mode) + ops.log(p), draws)[1], dtypes.default_int())
+            picks = ops.cast(
+                lax.top_k(gumbel(key, (count,), p.dtype, mode) + ops.log(p), draws)[1], dtypes.default_int()
+            )
     picks = ops.reshape(picks, shape)
     return picks if a is None else jnp.take(a, picks, axis, mode="clip")
 

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from webjax.core.tree import (
-    Partial,
     PyTreeDef,
     kind_of,
     registry,
@@ -13,7 +12,6 @@ from webjax.core.tree import (
     tree_leaves,
     tree_map,
     tree_structure,
-    tree_unflatten,
 )
 
 __all__ = [
@@ -77,12 +75,7 @@ def tree_reduce_associative(
 
 def tree_broadcast(prefix_tree: Any, full_tree: Any, is_leaf: IsLeaf = None) -> Any:
     """A tree shaped like `full_tree`, in which each leaf is the leaf of `prefix_tree` above it."""
-    return tree_map(
-        lambda value, subtree: tree_map(lambda _: value, subtree, is_leaf=is_leaf),
-        prefix_tree,
-        full_tree,
-        is_leaf=is_leaf,
-    )
+    return tree_map(lambda value, subtree: tree_map(lambda _: value, subtree), prefix_tree, full_tree, is_leaf=is_leaf)
 
 
 def tree_transpose(outer_treedef: PyTreeDef, inner_treedef: PyTreeDef | None, pytree_to_transpose: Any) -> Any:
