@@ -6,9 +6,13 @@ from webjax.core.lazy import lazy_package
 
 if TYPE_CHECKING:
     from webjax.lax._basics import *  # noqa: F403
+    from webjax.lax._bessel import *  # noqa: F403
     from webjax.lax._bit_patterns import *  # noqa: F403
     from webjax.lax._convolutions import *  # noqa: F403
+    from webjax.lax._erf import *  # noqa: F403
     from webjax.lax._fft import *  # noqa: F403
+    from webjax.lax._gamma import *  # noqa: F403
+    from webjax.lax._incomplete import *  # noqa: F403
     from webjax.lax._primitives import *  # noqa: F403
     from webjax.lax._reductions import *  # noqa: F403
     from webjax.lax._shapes import *  # noqa: F403
@@ -29,12 +33,16 @@ __getattr__, __dir__ = lazy_package(
         "webjax.transforms.control_flow.sequences",
         "webjax.transforms.control_flow.solves",
         "webjax.transforms.collectives",
+        "._erf",
         "._shapes",
         "._reductions",
         "._convolutions",
         "._sorting",
         "._bit_patterns",
+        "._gamma",
         "._fft",
+        "._incomplete",
+        "._bessel",
     ],
     submodules=["linalg"],
 )

@@ -1,0 +1,33 @@
+"""What the lowerings of the special functions share."""
+
+from collections.abc import Callable, Sequence
+
+from webjax import primitives as ops
+from webjax.core.array import Array
+from webjax.core.primitive import Primitive
+from webjax.primitives.elementwise import FLOATING, unary
+
+
+def is_double(x: Array) -> bool:
+    """Whether `x` has float64 precision."""
+    return x.aval.dtype.itemsize == (16 if x.aval.kind == "c" else 8)
+
+
+def horner(coefficients: Sequence[float], x: Array) -> Array:
+    """The polynomial with at least two `coefficients`, the constant term first."""
+    result = ops.mul(x, float(coefficients[-1]))
+    for coefficient in coefficients[-2:0:-1]:
+        result = ops.mul(ops.add(result, float(coefficient)), x)
+    return ops.add(result, float(coefficients[0]))
+
+
+def fitted(table: Sequence[Sequence[float]], x: Array) -> Array:
+    """A polynomial of `_coefficients`, in the precision of `x`."""
+    return horner(table[is_double(x)], x)
+
+
+def special(
+    name: str, lowering: Callable[[Array], Array], derivative: Callable[[Array, Array], Array]
+) -> tuple[Primitive, Callable[..., Array]]:
+    """A real function of one argument. Transformations see one equation, and never the branches of `lowering`."""
+    return unary(name, FLOATING, derivative, lowering=ops.in_float32(lowering))
