@@ -15,9 +15,26 @@ from webjax.numpy._util import refuse
 from webjax.transforms.fused import fused
 
 __all__ = [
-    *("Initializer", "constant", "delta_orthogonal", "glorot_normal", "glorot_uniform", "he_normal", "he_uniform"),
-    *("kaiming_normal", "kaiming_uniform", "lecun_normal", "lecun_uniform", "normal", "ones", "orthogonal"),
-    *("truncated_normal", "uniform", "variance_scaling", "xavier_normal", "xavier_uniform", "zeros"),
+    "Initializer",
+    "constant",
+    "delta_orthogonal",
+    "glorot_normal",
+    "glorot_uniform",
+    "he_normal",
+    "he_uniform",
+    "kaiming_normal",
+    "kaiming_uniform",
+    "lecun_normal",
+    "lecun_uniform",
+    "normal",
+    "ones",
+    "orthogonal",
+    "truncated_normal",
+    "uniform",
+    "variance_scaling",
+    "xavier_normal",
+    "xavier_uniform",
+    "zeros",
 ]
 
 Axes = int | Sequence[int]
@@ -145,7 +162,7 @@ def variance_scaling(
     batch_axis: Axes = (),
     dtype: DTypeLike = None,
 ) -> Initializer:
-    """Mean 0 and variance scale / fan. Axes that no argument names are a convolution's window, and count in each fan."""
+    """Mean 0 and variance scale / fan. The unnamed axes are a convolution's window, and count in each fan."""
     return _initializer(_variance_scaled, dtype, scale, mode, distribution, (in_axis, out_axis, batch_axis))
 
 

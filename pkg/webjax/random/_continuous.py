@@ -18,8 +18,21 @@ from webjax.random._keys import child
 from webjax.transforms.fused import fused
 
 __all__ = [
-    *("cauchy", "double_sided_maxwell", "exponential", "gumbel", "laplace", "logistic", "lognormal", "maxwell"),
-    *("multivariate_normal", "orthogonal", "pareto", "rayleigh", "triangular", "truncated_normal", "wald"),
+    "cauchy",
+    "double_sided_maxwell",
+    "exponential",
+    "gumbel",
+    "laplace",
+    "logistic",
+    "lognormal",
+    "maxwell",
+    "multivariate_normal",
+    "orthogonal",
+    "pareto",
+    "rayleigh",
+    "triangular",
+    "truncated_normal",
+    "wald",
     "weibull_min",
 ]
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from webjax.core.tree import (
+    Partial,
     PyTreeDef,
     kind_of,
     registry,
@@ -12,12 +13,28 @@ from webjax.core.tree import (
     tree_leaves,
     tree_map,
     tree_structure,
+    tree_unflatten,
 )
 
 __all__ = [
-    *("Partial", "PyTreeDef", "all_leaves", "flatten_one_level", "is_tree_node", "tree_all", "tree_broadcast"),
-    *("tree_flatten", "tree_leaves", "tree_map", "tree_reduce", "tree_reduce_associative", "tree_structure"),
-    *("tree_transpose", "tree_unflatten", "treedef_children", "treedef_is_leaf", "treedef_tuple"),
+    "Partial",
+    "PyTreeDef",
+    "all_leaves",
+    "flatten_one_level",
+    "is_tree_node",
+    "tree_all",
+    "tree_broadcast",
+    "tree_flatten",
+    "tree_leaves",
+    "tree_map",
+    "tree_reduce",
+    "tree_reduce_associative",
+    "tree_structure",
+    "tree_transpose",
+    "tree_unflatten",
+    "treedef_children",
+    "treedef_is_leaf",
+    "treedef_tuple",
 ]
 
 IsLeaf = Callable[[Any], bool] | None

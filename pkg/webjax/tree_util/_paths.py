@@ -7,8 +7,17 @@ from typing import Any, ClassVar, TypeVar
 from webjax.core.tree import NAMEDTUPLE, PyTreeDef, Structure, kind_of
 
 __all__ = [
-    *("DictKey", "FlattenedIndexKey", "GetAttrKey", "KeyEntry", "KeyPath", "SequenceKey"),
-    *("flatten_one_level_with_keys", "keystr", "tree_flatten_with_path", "tree_leaves_with_path", "tree_map_with_path"),
+    "DictKey",
+    "FlattenedIndexKey",
+    "GetAttrKey",
+    "KeyEntry",
+    "KeyPath",
+    "SequenceKey",
+    "flatten_one_level_with_keys",
+    "keystr",
+    "tree_flatten_with_path",
+    "tree_leaves_with_path",
+    "tree_map_with_path",
 ]
 
 KeyEntry = TypeVar("KeyEntry")

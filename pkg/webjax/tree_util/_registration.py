@@ -9,8 +9,13 @@ from webjax.tree_util._operations import flatten_one_level, is_tree_node
 from webjax.tree_util._paths import GetAttrKey, flatten_one_level_with_keys, tree_flatten_with_path
 
 __all__ = [
-    *("default_registry", "register_dataclass", "register_pytree_node", "register_pytree_node_class"),
-    *("register_pytree_with_keys", "register_pytree_with_keys_class", "register_static"),
+    "default_registry",
+    "register_dataclass",
+    "register_pytree_node",
+    "register_pytree_node_class",
+    "register_pytree_with_keys",
+    "register_pytree_with_keys_class",
+    "register_static",
 ]
 
 Class = TypeVar("Class", bound=type)
