@@ -17,10 +17,10 @@ from webjax.core.trace import CustomJVP, CustomVJP, FlatFunction, Trace, Tracer,
 
 
 class JitTracer(Tracer):
-    __slots__ = ("var",)
+    __slots__ = ("variable",)
 
     def __init__(self, trace: Trace, var: Var) -> None:
-        self.trace, self.var, self.aval = trace, var, var.aval
+        self.trace, self.variable, self.aval = trace, var, var.aval
 
 
 class StagingTrace(Trace):
@@ -42,7 +42,7 @@ class StagingTrace(Trace):
 
     def atom(self, x: Any) -> Atom:
         if type(x) is JitTracer and x.trace is self:
-            return x.var
+            return x.variable
         if isinstance(x, Tracer):
             if not x.trace.alive and not self.allow_escaped:
                 x.raise_escaped()
@@ -76,7 +76,7 @@ class StagingTrace(Trace):
         """The jaxpr so far, whose leading inputs are its constants, and their values."""
         outvars = [self.atom(x) for x in outputs]
         constants = list(self.constants.values())
-        invars = [var for var, _ in constants] + [tracer.var for tracer in inputs]
+        invars = [var for var, _ in constants] + [tracer.variable for tracer in inputs]
         return Jaxpr((), invars, outvars, self.eqns), [value for _, value in constants]
 
 
