@@ -46,7 +46,7 @@ raises("optimizer update", lambda: optimizers.sgd(0.1)[1](0, [1.0], optimizers.s
 
 
 def run(layer, k, x):
-    shape, params = layer[0](k, (-1, *x.shape[1:]))
+    shape, params = layer[0](k, x.shape)
     return jnp.array(shape), jax.tree.leaves(params), layer[1](params, x, rng=k)
 
 
@@ -63,5 +63,8 @@ def convolutional(k, x):
     return run(stax.serial(*layers, stax.Flatten), k, x)
 
 
+behaviour(
+    "stax with any batch size", lambda k: stax.serial(stax.Conv(2, (2, 2)), stax.Flatten)[0](k, (-1, 4, 4, 1))[0], key()
+)
 case("stax perceptron", perceptron, key(), f32(2, 4), modes="jit grad")
 case("stax convolutions", convolutional, key(), f32(2, 4, 4, 1), modes="jit")

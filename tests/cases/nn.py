@@ -134,6 +134,7 @@ op(
 op("nn.dot_product_attention", f32(5, 2, 2), f32(5, 1, 2), f32(5, 1, 2), local_window_size=(2, 1), modes="jit")
 op("nn.dot_product_attention", bf16(4, 1, 2), bf16(4, 1, 2), bf16(4, 1, 2), local_window_size=1, modes="jit")
 raises("nn.dot_product_attention", nn.dot_product_attention, f32(2, 3, 2), f32(2, 2, 2), f32(2, 2, 2), match="multiple")
+raises("nn.dot_product_attention", nn.dot_product_attention, *[f32(2, 1, 2)] * 3, mask=f32(2, 2), match="boolean")
 
 
 def initializer_cases(*names):

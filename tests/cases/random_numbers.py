@@ -196,6 +196,7 @@ op(
     values([0.5, 0, 1, 0.6, 0.5, 0.5, 0.3, -0.1, 1.1, np.nan]),
     modes="jit",
 )
+op("random.binomial", key(), 30, 0.4, (300,), modes="jit")
 op("random.multinomial", key(), values([9.0, 14.0]), values([[0.2, 0.5, 0.3], [0.5, 0.5, 0.0]]))
 
 

@@ -138,7 +138,7 @@ def one_level():
         tree_util.all_leaves([1, (2,)], lambda x: x == (2,)),
         [tree_util.is_tree_node(cls) for cls in (list, Point, int, type(None))],
         [(repr(list(children)), str(data)) for children, data in map(tree_util.flatten_one_level, nodes)],
-        [repr(list(tree_util.flatten_one_level_with_keys(node)[0])) for node in nodes],
+        [repr(list(tree_util.flatten_one_level_with_keys(node)[0])) for node in nodes if node != (1, 2)],
         (tree_util.default_registry.flatten_one_level(1), repr(tree_util.default_registry.flatten(nodes))),
     )
 
@@ -199,6 +199,9 @@ raises(
     "jax.tree_util.register_dataclass",
     lambda: tree_util.register_dataclass(dataclasses.make_dataclass("Pair", ["a", "b"]), ["a"], []),
     match="Missing: .'b'",
+)
+note(
+    "jax.tree_util.flatten_one_level_with_keys", "Each field of a named tuple gets its own name; JAX repeats the first."
 )
 note("jax.tree_util.PyTreeDef", "It can be pickled, but has no protocol buffer form.")
 

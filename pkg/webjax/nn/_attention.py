@@ -29,7 +29,7 @@ def _check_operands(query: Array, key: Array, value: Array) -> None:
     if value.shape != key.shape or (query.shape[0], query.shape[3]) != (key.shape[0], key.shape[3]):
         raise ValueError(f"{_NAME}: key and value need one shape, and the query their batch and features. {got}")
     if not query.dtype == key.dtype == value.dtype:
-        raise TypeError(f"{_NAME}: query, key and value need one dtype. {got}")
+        raise ValueError(f"{_NAME}: query, key and value need one dtype. {got}")
     if query.shape[2] % key.shape[2]:
         raise ValueError(f"{_NAME}: the query's heads must be a multiple of the key's. {got}")
 
@@ -39,7 +39,7 @@ def _within(label: str, positions: Array, lengths: ArrayLike, batch: int) -> Arr
     if lengths.shape != (batch,):
         raise ValueError(f"{_NAME}: {label} must have shape ({batch},), got {lengths.aval}.")
     if lengths.dtype is not dtypes.int32:
-        raise TypeError(f"{_NAME}: {label} must be int32, got {lengths.aval}.")
+        raise ValueError(f"{_NAME}: {label} must be int32, got {lengths.aval}.")
     return ops.lt(positions, ops.reshape(lengths, (batch, 1, 1, 1)))
 
 
@@ -89,7 +89,7 @@ def dot_product_attention(
     if mask is not None:
         visible.append(_with_four_axes("mask", mask))
         if visible[0].dtype is not dtypes.bool_:
-            raise TypeError(f"{_NAME}: mask must be boolean, got {visible[0].aval}. Pass added scores as `bias`.")
+            raise ValueError(f"{_NAME}: mask must be boolean, got {visible[0].aval}. Pass added scores as `bias`.")
     if is_causal:
         visible.append(column <= row)
     if local_window_size is not None:

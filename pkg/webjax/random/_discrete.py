@@ -191,6 +191,8 @@ def choice(
 ) -> Array:
     """Items of `a` along `axis`, or of range(a), with weights `p`. `mode` is that of `gumbel`."""
     shape = canonical_shape(shape, "random.choice")
+    if isinstance(a, float) and a.is_integer():
+        a = int(a)
     return _choice(key, *_population("random.choice", a), shape, replace, p, axis, mode)
 
 

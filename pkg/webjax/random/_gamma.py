@@ -144,8 +144,9 @@ def f(
     out_sharding: Any = None,
 ) -> Array:
     """The ratio of two chi-squared numbers, each divided by its degrees of freedom."""
-    key, shape, dtype, *degrees = prepare("f", key, shape, dtype, out_sharding, dfnum, dfden)
-    return ops.div(*[chisquare(child(key, i), df, shape, dtype) / df for i, df in enumerate(degrees)])
+    key, shape, dtype, dfnum, dfden = prepare("f", key, shape, dtype, out_sharding, dfnum, dfden)
+    above = chisquare(child(key, 1), dfnum, shape, dtype) / dfnum
+    return above / (chisquare(child(key, 0), dfden, shape, dtype) / dfden)
 
 
 @fused()
