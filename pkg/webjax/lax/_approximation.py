@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from webjax import primitives as ops
 from webjax.core.array import Array
 from webjax.core.primitive import Primitive
-from webjax.primitives.elementwise import FLOATING, unary
+from webjax.primitives.elementwise import FLOATING, common_shape, unary
 
 
 def is_double(x: Array) -> bool:
@@ -31,3 +31,14 @@ def special(
 ) -> tuple[Primitive, Callable[..., Array]]:
     """A real function of one argument. Transformations see one equation, and never the branches of `lowering`."""
     return unary(name, FLOATING, derivative, lowering=ops.in_float32(lowering))
+
+
+def with_loops(lowering: Callable[..., Array]) -> Callable[..., Array]:
+    """Gives an elementwise lowering operands of one shape and a strong type of 32 bits or more, as a carry needs."""
+
+    def broadcast(*args: Array) -> Array:
+        shape = common_shape(lowering.__name__, [x.aval for x in args])
+        result = lowering(*[ops.expand_to(ops.cast(x, x.dtype), shape) for x in args])
+        return ops.cast(result, result.dtype, all(x.aval.weak_type for x in args))
+
+    return ops.in_float32(broadcast)

@@ -52,21 +52,20 @@ def _erf(x: Array) -> Array:
     return ops.max(ops.min(where(ops.gt(size, 3.85), x, div(mul(x, above), below)), 1), -1)
 
 
-def erfc_inv_tail(y: Array) -> Array:
-    """The inverse of erfc, for 0 < y < 0.005."""
-    s = ops.sqrt(neg(ops.log(y)))
-    return mul(s, fitted(tables.ERFC_INV, sub(ops.rsqrt(s), 0.425)))
+def erf_inv_with_complement(x: Array, rest: Array) -> Array:
+    """erf_inv(x), given `rest` = 1 - |x|, which a caller may know better than `x` can tell."""
+    w, s = neg(ops.log(mul(rest, sub(2, rest)))), ops.sqrt(neg(ops.log(rest)))
+    end, near = (6.25, tables.ERF_INV_NEAR[1]) if is_double(x) else (5, _GILES_NEAR)
+    far = where(ops.eq(rest, 0), math.inf, mul(s, fitted(tables.ERFC_INV, sub(ops.rsqrt(s), 0.425))))
+    return where(ops.lt(w, end), mul(x, horner(near, sub(w, end / 2))), mul(ops.sign(x), far))
 
 
 def _erf_inv(x: Array) -> Array:
     size = ops.abs(x)
     if is_double(x):
-        w = neg(ops.log(mul(sub(1, x), add(1, x))))
-        near = fitted(tables.ERF_INV_NEAR, sub(w, 3.125))
-        ratio = where(ops.lt(w, 6.25), near, div(erfc_inv_tail(sub(1, size)), size))
-    else:
-        w = neg(ops.log1p(neg(square(x))))
-        ratio = where(ops.lt(w, 5), horner(_GILES_NEAR, sub(w, 2.5)), horner(_GILES_FAR, sub(ops.sqrt(w), 3)))
+        return erf_inv_with_complement(x, sub(1, size))
+    w = neg(ops.log1p(neg(square(x))))
+    ratio = where(ops.lt(w, 5), horner(_GILES_NEAR, sub(w, 2.5)), horner(_GILES_FAR, sub(ops.sqrt(w), 3)))
     return mul(x, where(ops.eq(size, 1), math.inf, ratio))
 
 

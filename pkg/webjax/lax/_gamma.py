@@ -102,7 +102,7 @@ def _hurwitz(s: Array, q: Array) -> Array:
     return total
 
 
-def _zeta(s: Array, q: Array) -> Array:
+def zeta_value(s: Array, q: Array) -> Array:
     negative, fraction = ops.lt(q, 0), sub(q, ops.floor(q))
     total = _hurwitz(s, where(negative, fraction, q))
     # The terms with negative bases, mirrored, are the start of another zeta series.
@@ -138,7 +138,7 @@ polygamma_p, _bind_polygamma = binary(
 )
 polygamma_p.def_lowering(ops.in_float32(_polygamma))
 zeta_p, _bind_zeta = binary("zeta", FLOATING, (_no_derivative_of_zeta, _no_derivative_of_zeta))
-zeta_p.def_lowering(ops.in_float32(_zeta))
+zeta_p.def_lowering(ops.in_float32(zeta_value))
 
 
 def polygamma(m: ArrayLike, x: ArrayLike) -> Array:

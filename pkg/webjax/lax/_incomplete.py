@@ -1,39 +1,24 @@
 """The regularised incomplete gamma and beta functions."""
 
-import functools
 import math
-from collections.abc import Callable
 from typing import Any
 
 import webjax
 from webjax import lax
 from webjax import primitives as ops
 from webjax.core.array import Array, ArrayLike
-from webjax.core.primitive import Rule
 from webjax.lax import _coefficients as tables
-from webjax.lax._approximation import fitted, is_double
+from webjax.lax._approximation import fitted, is_double, with_loops
 from webjax.lax._erf import scaled_erfc
 from webjax.lax._gamma import HALF_LOG_TWO_PI, digamma, lgamma, stirling_error
 from webjax.primitives import where
-from webjax.primitives.elementwise import FLOATING, adopt_scalars, binary, common_shape, elementwise, uniform_type
+from webjax.primitives.elementwise import FLOATING, adopt_scalars, binary, elementwise, uniform_type
 
 __all__ = ["betainc", "igamma", "igamma_grad_a", "igamma_grad_a_p", "igamma_p", "igammac", "igammac_p"]
 __all__ += ["random_gamma_grad", "regularized_incomplete_beta_p"]
 
 _BETA_STEPS = 20_000
 """The continued fraction takes about sqrt(max(a, b)) steps. What has not settled after this many is NaN."""
-
-
-def _lowering(function: Callable[..., Array]) -> Rule:
-    """Gives `function` operands of one shape and a strong type, as a loop's carry needs."""
-
-    @functools.wraps(function)
-    def broadcast(*args: Array) -> Array:
-        shape = common_shape(function.__name__, [x.aval for x in args])
-        result = function(*[ops.expand_to(ops.cast(x, x.dtype), shape) for x in args])
-        return ops.cast(result, result.dtype, all(x.aval.weak_type for x in args))
-
-    return ops.in_float32(broadcast)
 
 
 def _deviance(a: Array, x: Array) -> Array:
@@ -111,15 +96,15 @@ def _no_derivative(*_: Array) -> Array:
 igamma_p, _igamma = binary(
     "igamma", FLOATING, (lambda g, y, a, x: g * igamma_grad_a(a, x), lambda g, y, a, x: g * _density(a, x))
 )
-igamma_p.def_lowering(_lowering(lambda a, x: _tail(a, x, upper=False)))
+igamma_p.def_lowering(with_loops(lambda a, x: _tail(a, x, upper=False)))
 igammac_p, _igammac = binary(
     "igammac", FLOATING, (lambda g, y, a, x: g * -igamma_grad_a(a, x), lambda g, y, a, x: g * -_density(a, x))
 )
-igammac_p.def_lowering(_lowering(lambda a, x: _tail(a, x, upper=True)))
+igammac_p.def_lowering(with_loops(lambda a, x: _tail(a, x, upper=True)))
 igamma_grad_a_p, _igamma_grad_a = binary("igamma_grad_a", FLOATING, (_no_derivative, _no_derivative))
-igamma_grad_a_p.def_lowering(_lowering(lambda a, x: _weight(a, x) * _slope_over_weight(a, x)))
+igamma_grad_a_p.def_lowering(with_loops(lambda a, x: _weight(a, x) * _slope_over_weight(a, x)))
 random_gamma_grad_p, _random_gamma_grad = binary("random_gamma_grad", FLOATING, (_no_derivative, _no_derivative))
-random_gamma_grad_p.def_lowering(_lowering(lambda a, x: -(x / a) * _slope_over_weight(a, x)))
+random_gamma_grad_p.def_lowering(with_loops(lambda a, x: -(x / a) * _slope_over_weight(a, x)))
 
 
 def igamma(a: ArrayLike, x: ArrayLike) -> Array:
@@ -194,7 +179,7 @@ def _no_derivative_in_shape(*_: Any) -> Array:
 
 regularized_incomplete_beta_p = elementwise("regularized_incomplete_beta", uniform_type("betainc", FLOATING))
 regularized_incomplete_beta_p.def_partials(_no_derivative_in_shape, _no_derivative_in_shape, _beta_density)
-regularized_incomplete_beta_p.def_lowering(_lowering(_betainc))
+regularized_incomplete_beta_p.def_lowering(with_loops(_betainc))
 
 
 def betainc(a: ArrayLike, b: ArrayLike, x: ArrayLike) -> Array:
