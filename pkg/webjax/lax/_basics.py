@@ -11,10 +11,10 @@ from webjax.core.avals import broadcast_shapes, canonical_axis, canonical_shape
 from webjax.core.dtypes import DTypeLike
 
 __all__ = [
-    *("stop_gradient", "full", "full_like", "index_in_dim", "dynamic_slice_in_dim", "dynamic_index_in_dim"),
-    *("dynamic_update_slice_in_dim", "dynamic_update_index_in_dim", "broadcast_shapes", "optimization_barrier"),
-    *("mul", "reduce_sum"),
-]
+    "broadcast_shapes", "dynamic_index_in_dim", "dynamic_slice_in_dim", "dynamic_update_index_in_dim",
+    "dynamic_update_slice_in_dim", "full", "full_like", "index_in_dim", "mul", "optimization_barrier", "reduce_sum",
+    "stop_gradient",
+]  # fmt: skip
 
 
 def stop_gradient(x: Any) -> Any:

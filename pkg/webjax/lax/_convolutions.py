@@ -13,9 +13,9 @@ from webjax.primitives import PrecisionLike
 from webjax.transforms.fused import fused
 
 __all__ = [
-    *("conv", "conv_with_general_padding", "conv_transpose", "conv_general_dilated_patches"),
-    *("conv_general_dilated_local", "conv_shape_tuple", "conv_general_shape_tuple", "conv_transpose_shape_tuple"),
-]
+    "conv", "conv_general_dilated_local", "conv_general_dilated_patches", "conv_general_shape_tuple",
+    "conv_shape_tuple", "conv_transpose", "conv_transpose_shape_tuple", "conv_with_general_padding",
+]  # fmt: skip
 
 Padding = str | Sequence[tuple[int, int]]
 

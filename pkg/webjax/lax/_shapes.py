@@ -13,9 +13,9 @@ from webjax.core.dtypes import DType, DTypeLike
 from webjax.transforms.fused import fused
 
 __all__ = [
-    *("dot", "batch_matmul", "dtype", "empty", "broadcast_like", "broadcast_to_rank", "collapse", "tile", "stack"),
-    *("unstack", "index_take", "scatter_sub", "scatter_apply"),
-]
+    "batch_matmul", "broadcast_like", "broadcast_to_rank", "collapse", "dot", "dtype", "empty", "index_take",
+    "scatter_apply", "scatter_sub", "stack", "tile", "unstack",
+]  # fmt: skip
 
 
 def dtype(x: Any) -> DType:

@@ -47,6 +47,11 @@ class Precision(enum.Enum):
 PrecisionLike = None | str | Precision | tuple[str, str] | tuple[Precision, Precision]
 
 
+def check_precision(precision: PrecisionLike) -> None:
+    for level in precision if isinstance(precision, (tuple, list)) else (precision,):
+        Precision(level)
+
+
 def contract_as(
     contract: Callable[[Array, Array], Array],
     lhs: ArrayLike,
@@ -55,8 +60,7 @@ def contract_as(
     wanted: DTypeLike,
 ) -> Array:
     """Runs a contraction in a dtype that holds both operands and `wanted`, and returns `wanted`."""
-    for level in precision if isinstance(precision, (tuple, list)) else (precision,):
-        Precision(level)
+    check_precision(precision)
     types = [(aval.dtype, aval.weak_type) for aval in map(get_aval, (lhs, rhs))]
     if wanted is None and types[0][0] is types[1][0]:
         return contract(lhs, rhs)

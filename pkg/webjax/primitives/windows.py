@@ -107,7 +107,7 @@ def _overlap_add_lowering(windows: Array, *, shape: Shape, strides: Shape, dilat
             [a for d in range(rank) for a in (d, rank + d)],
         )
         return ops.pad(tiled, 0, [(0, size - got, 0) for size, got in zip(shape, tiled.shape, strict=True)])
-    # Spread the windows out to their starts. Element p then takes place k of the window that starts at p - k * dilation.
+    # With the windows spread out to their starts, element p takes place k of the window at p - k * dilation.
     config = [(spans[d] - 1, shape[d] - dilated(counts[d], strides[d]), strides[d] - 1) for d in range(rank)]
     starts = tuple((spans[d] - 1, ((d, 1), (rank + d, -dilations[d]))) for d in range(rank))
     places = tuple((0, ((rank + d, 1),)) for d in range(rank))
