@@ -1,0 +1,59 @@
+"""The WGSL back end: turns each kernel of a program into a shader."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from webjax.compiler.graph import Target
+from webjax.compiler.kernel import Kernel
+from webjax.compiler.steps import Control, Launch, Program, Slot, StableOrder, Step, walk
+from webjax.compiler.wgsl.contraction import ContractionSchedule
+from webjax.compiler.wgsl.resident import fits_in_one_shader, resident_steps
+from webjax.compiler.wgsl.schedules import MapSchedule, PrefixSchedule, RowSchedule, Schedule
+from webjax.compiler.wgsl.scope import bind_operands
+from webjax.compiler.wgsl.sorting import sorting_steps
+from webjax.compiler.wgsl.writer import Shader, Writer
+from webjax.core.caches import Cache
+
+_SCHEDULES: dict[str, type[Schedule]] = {
+    "map": MapSchedule,
+    "row": RowSchedule,
+    "prefix": PrefixSchedule,
+    "contraction": ContractionSchedule,
+}
+_shaders = Cache(1024)
+
+
+def shader_for(kernel: Kernel, target: Target) -> Shader:
+    found = _shaders.get((kernel, target))
+    if found is None:
+        schedule, writer = _SCHEDULES[kernel.schedule](kernel, target), Writer(target)
+        schedule.emit(writer, bind_operands(writer, kernel))
+        shader = writer.finish(
+            f"{kernel.schedule} {'x'.join(map(str, kernel.sizes))}", schedule.threads, schedule.groups
+        )
+        traffic = sum(operand.size * operand.dtype.itemsize for operand in kernel.operands)
+        work = kernel.work * (2 if kernel.schedule == "contraction" else len(kernel.ops))
+        found = _shaders.store((kernel, target), shader._replace(traffic=traffic, work=work))
+    return found
+
+
+def generate(program: Program, target: Target) -> Program:
+    """The same program, where every launch runs a `Shader`."""
+    uses: Counter[Slot] = Counter([*program.outputs, *[slot for step in walk(program.steps) for slot in step.slots]])
+
+    def convert(steps: Sequence[Step]) -> list[Step]:
+        result: list[Step] = []
+        for step in steps:
+            if isinstance(step, Launch) and isinstance(step.kernel, StableOrder):
+                result += sorting_steps(step, target)
+            elif isinstance(step, Launch):
+                result.append(step._replace(kernel=shader_for(step.kernel, target)))
+            elif not isinstance(step, Control):
+                result.append(step)
+            elif fits_in_one_shader(step):
+                result += resident_steps(step, uses, target)
+            else:
+                result.append(step._replace(blocks=tuple(map(convert, step.blocks))))  # type: ignore[arg-type]
+        return result
+
+    return program._replace(steps=convert(program.steps))

@@ -1,0 +1,41 @@
+"""The little of Pyodide's foreign function interface that the runtime needs."""
+
+import re
+from base64 import b64encode
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import Any
+
+from pyodide.code import run_js
+from pyodide.ffi import JsException as JsException
+from pyodide.ffi import can_run_sync as can_run_sync
+from pyodide.ffi import run_sync
+
+from webjax.core.errors import JaxRuntimeError
+
+
+def block_on(start: Callable[[], Awaitable[Any]], what: str, instead: str) -> Any:
+    """Waits for what `start` returns. Other Python tasks may run meanwhile."""
+    if not can_run_sync():
+        raise JaxRuntimeError(
+            f"{what} has to wait, and Python cannot block here: that takes a browser with JSPI, and code that was "
+            f"started with runPythonAsync. Use `{instead}`."
+        )
+    return run_sync(start())
+
+
+def _module_url(name: str) -> str:
+    """The wheel's files have no URL, so a module and its imports travel as data URLs."""
+    source = (Path(__file__).with_name("js") / name).read_text()
+    source = re.sub(
+        r'^(import .* from )"\./(.+)";$',
+        lambda match: f'{match[1]}"{_module_url(match[2])}";',
+        source,
+        flags=re.MULTILINE,
+    )
+    return "data:text/javascript;base64," + b64encode(f"{source}\n//# sourceURL=webjax/{name}".encode()).decode()
+
+
+async def import_module(name: str) -> Any:
+    """Imports one of the JavaScript modules in `js/`."""
+    return await run_js("(url) => import(url)")(_module_url(name))

@@ -1,0 +1,85 @@
+// Compiles shaders once, and keeps the bind groups that each has been used with.
+
+/** @import { Allocation } from "./pool.js" */
+
+const MAX_PIPELINES = 2048;
+const MAX_BIND_GROUPS = 512;
+
+export class Pipeline {
+  /** @type {Map<string, GPUBindGroup>} */
+  #groups = new Map();
+  #device;
+  #layout;
+
+  /**
+   * @param {GPUDevice} device
+   * @param {GPUComputePipeline} pipeline
+   */
+  constructor(device, pipeline) {
+    this.#device = device;
+    this.#layout = pipeline.getBindGroupLayout(0);
+    this.pipeline = pipeline;
+  }
+
+  /**
+   * @param {Allocation[]} table
+   * @param {number[]} slots
+   */
+  bindGroup(table, slots) {
+    let key = "";
+    for (const slot of slots) key += table[slot].id + ",";
+    let group = this.#groups.get(key);
+    if (!group) {
+      if (this.#groups.size >= MAX_BIND_GROUPS) this.#groups.clear();
+      const entries = slots.map((slot, binding) => ({ binding, resource: { buffer: table[slot].buffer } }));
+      group = this.#device.createBindGroup({ layout: this.#layout, entries });
+      this.#groups.set(key, group);
+    }
+    return group;
+  }
+}
+
+export class Pipelines {
+  /** @type {Map<string, Pipeline>} */
+  #known = new Map();
+  #device;
+
+  /** @param {GPUDevice} device */
+  constructor(device) {
+    this.#device = device;
+  }
+
+  /**
+   * A promise if `concurrently` is set and the shader is new. Otherwise a fault only shows at the next read.
+   * @param {string} code
+   * @param {boolean} concurrently
+   * @returns {Pipeline | Promise<Pipeline>}
+   */
+  get(code, concurrently) {
+    const known = this.#known.get(code);
+    if (known) return known;
+    const module = this.#device.createShaderModule({ code });
+    /** @type {GPUComputePipelineDescriptor} */
+    const descriptor = { layout: "auto", compute: { module } };
+    if (!concurrently) return this.#keep(code, this.#device.createComputePipeline(descriptor));
+    return this.#device.createComputePipelineAsync(descriptor).then(
+      (pipeline) => this.#keep(code, pipeline),
+      async (error) => {
+        const { messages } = await module.getCompilationInfo();
+        const causes = messages.map(({ lineNum, message }) => `line ${lineNum}: ${message}`).join("\n");
+        throw new Error(`A generated shader did not compile. ${causes || error.message}\n\n${code}`);
+      },
+    );
+  }
+
+  /**
+   * @param {string} code
+   * @param {GPUComputePipeline} compiled
+   */
+  #keep(code, compiled) {
+    if (this.#known.size >= MAX_PIPELINES) this.#known.clear();
+    const pipeline = new Pipeline(this.#device, compiled);
+    this.#known.set(code, pipeline);
+    return pipeline;
+  }
+}
