@@ -1,7 +1,8 @@
 """A pytree as one vector: `jax.flatten_util`."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from webjax import primitives as ops
 from webjax.core import dtypes
@@ -29,7 +30,8 @@ def _cut(flat: Array, avals: tuple[ShapedArray, ...], convert: bool) -> list[Arr
     ]
 
 
-class _Unravel(NamedTuple):
+@dataclass(frozen=True)
+class _Unravel:
     """Compares by value, so that jit does not trace again when it is a static argument."""
 
     treedef: PyTreeDef

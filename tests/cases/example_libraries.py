@@ -64,7 +64,9 @@ def convolutional(k, x):
 
 
 behaviour(
-    "stax with any batch size", lambda k: stax.serial(stax.Conv(2, (2, 2)), stax.Flatten)[0](k, (-1, 4, 4, 1))[0], key()
+    "stax with any batch size",
+    lambda k: list(map(int, stax.serial(stax.Conv(2, (2, 2)), stax.Flatten)[0](k, (-1, 4, 4, 1))[0])),
+    key(),
 )
 case("stax perceptron", perceptron, key(), f32(2, 4), modes="jit grad")
 case("stax convolutions", convolutional, key(), f32(2, 4, 4, 1), modes="jit")

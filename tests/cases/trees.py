@@ -39,7 +39,11 @@ def paths(tree):
     return [(repr(path), tree_util.keystr(path), leaf) for path, leaf in jax.tree.leaves_with_path(tree)]
 
 
-@behaviour(both("flatten", "unflatten", "leaves", "structure"))
+# The coverage check itself calls tree_leaves, so it cannot watch that name together with others.
+behaviour("jax.tree_util.tree_leaves", lambda: tree_util.tree_leaves(nested()))
+
+
+@behaviour([*both("flatten", "unflatten", "structure"), "jax.tree.leaves"])
 def flattening():
     leaves, treedef = jax.tree.flatten(nested())
     return (

@@ -15,7 +15,9 @@ from webjax.core.tree import PyTreeDef, tree_flatten, tree_leaves, tree_map
 from webjax.tree_util import register_pytree_node
 
 Step = Any
-Params = State = Updates = Any
+Params = Any
+State = Any
+Updates = Any
 Schedule = Callable[[Step], Any]
 StepSize = float | Schedule
 Rules = tuple[Callable[..., Any], Callable[..., Any], Callable[..., Any]]

@@ -67,7 +67,7 @@ def _convolution(convolve: Callable[..., Array]) -> Callable[..., Layer]:
             sizes = dict(zip([axis for axis in kernel if axis not in "IO"], filter_shape, strict=True))
             sizes.update(I=input_shape[source.index("C")], O=out_chan)
             kernel_shape = tuple(sizes[axis] for axis in kernel)
-            bias_shape = (out_chan,) + (1,) * (len(target) - 1 - target.index("C"))
+            bias_shape = tuple(out_chan if axis == "C" else 1 for axis in target)
             for_weights, for_bias = random.split(rng)
             params = make_kernel(for_weights, kernel_shape), b_init(for_bias, bias_shape)
             return _output_shape(linear, input_shape, kernel_shape), params

@@ -45,9 +45,11 @@ def exponential(key: ArrayLike, shape: Sizes = (), dtype: DTypeLike = None, *, o
     return draw_exponential(*prepare("exponential", key, shape, dtype, out_sharding))
 
 
-def _gumbel_of_fraction(high: Array, low: Array, dtype: DType) -> Array:
-    """The value that is exceeded with probability 0.high low in binary. The smaller tail keeps all its digits."""
+def _gumbel_of_fraction(words: Array, dtype: DType) -> Array:
+    """The value that is exceeded with the probability whose binary digits are two `words`."""
+    high, low = words
     unit, wide = 2.0 ** (-8 * high.itemsize), dtypes.promote_types(dtype, dtypes.float32)
+    # The smaller of the two tails keeps all its digits as a float.
     upper = ops.clz(high) > 0
     high, low = (ops.cast(ops.where(upper, word, ~word), wide) for word in (high, low))
     tail = (high + (low + 0.5) * unit) * unit
@@ -64,7 +66,7 @@ def gumbel(
     if mode in (None, "low"):
         return -ops.log(-ops.log(ops.max(draw_unit(key, shape, dtype), tiny)))
     if mode == "highest":
-        return _gumbel_of_fraction(*draw_bits(key, (2, *shape), dtypes.unsigned_of(dtype)), dtype)
+        return _gumbel_of_fraction(draw_bits(key, (2, *shape), dtypes.unsigned_of(dtype)), dtype)
     if mode != "high":
         raise ValueError(f"random.gumbel: mode must be None, 'low', 'high' or 'highest', got {mode!r}.")
     coarse, fine = draw_unit(key, (2, *shape), dtype)
@@ -82,7 +84,7 @@ def cauchy(key: ArrayLike, shape: Sizes = (), dtype: DTypeLike = None, *, out_sh
 def laplace(key: ArrayLike, shape: Sizes = (), dtype: DTypeLike = None, *, out_sharding: Any = None) -> Array:
     """Density exp(-|x|) / 2."""
     u = draw_signed_unit(*prepare("laplace", key, shape, dtype, out_sharding))
-    return ops.sign(u) * ops.log1p(-abs(u))
+    return ops.sign(u) * ops.log1p(-ops.abs(u))
 
 
 @fused()

@@ -53,7 +53,7 @@ def _transformed_rejection(
     def step(state: tuple[Array, ...]) -> tuple[Array, ...]:
         key, found, done = state
         u, v = draw_unit(child(key, 1), shape, a.dtype) - 0.5, draw_unit(child(key, 2), shape, a.dtype)
-        margin = 0.5 - abs(u)
+        margin = 0.5 - ops.abs(u)
         k = ops.floor((2 * a / margin + b) * u + centre)
         accepted = ((margin >= 0.07) & (v <= squeeze)) | (
             (k >= 0) & passes(k, v / (a / (margin * margin) + b), margin, v)
@@ -131,7 +131,7 @@ def binomial(
     rare = ops.where(rare >= 0, rare, 0.01)
     large = (n >= 0) & (n * rare > 10)
     n = ops.floor(n)
-    horizon, rate = ops.where(large | endless, 0, n), abs(ops.log1p(-rare))
+    horizon, rate = ops.where(large | endless, 0, n), ops.abs(ops.log1p(-rare))
     few = _arrivals(key, shape, real, lambda u: ops.ceil(-ops.log(u) / rate), lambda clock: clock <= horizon, use=0)
     many = _large_binomial(key, shape, ops.where(large & ~endless, n, 1e4), ops.where(large, rare, 0.5))
     count = ops.where(large, many, few)

@@ -177,5 +177,5 @@ def ball(
     """Points spread evenly in the unit ball of the p-norm, on a last axis of size `d` (Barthe et al., 2005)."""
     key, shape, dtype, p = prepare("ball", key, shape, dtype, out_sharding, p)
     point = generalized_normal(child(key, 0), p, shape + canonical_shape(d, "random.ball"), dtype)
-    total = ops.pow(abs(point), p).sum(-1) + draw_exponential(child(key, 1), shape, dtype)
+    total = ops.pow(ops.abs(point), p).sum(-1) + draw_exponential(child(key, 1), shape, dtype)
     return point / ops.pow(total, 1 / p)[..., None]

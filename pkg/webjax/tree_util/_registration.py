@@ -90,7 +90,7 @@ def register_dataclass(
     Without the two lists, a dataclass's fields are children unless their metadata has `static=True`.
     """
     is_dataclass = dataclasses.is_dataclass(nodetype)
-    declared = dataclasses.fields(nodetype) if is_dataclass else ()  # type: ignore[arg-type]
+    declared = dataclasses.fields(nodetype) if is_dataclass else ()
     fields = [field for field in declared if field.init and field.name not in drop_fields]
     if data_fields is None or meta_fields is None:
         if data_fields is not None or meta_fields is not None:
