@@ -35,7 +35,10 @@ def cov(
     aweights: ArrayLike | None = None,
     dtype: DTypeLike | None = None,
 ) -> Array:
-    """The covariances of the variables in `m` and `y`, one a row. `fweights` repeat observations; `aweights` rate them."""
+    """The covariances of the variables in `m` and `y`, one a row.
+
+    `fweights` say how often each observation occurred, and `aweights` how reliable it is.
+    """
     arrays = promote_dtypes("cov", m, *[] if y is None else [y], to=dtypes.to_inexact)
     if any(x.ndim > 2 for x in arrays):
         raise ValueError(f"cov takes vectors or matrices, got {', '.join(str(x.aval) for x in arrays)}.")

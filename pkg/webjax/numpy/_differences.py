@@ -70,7 +70,8 @@ def gradient(
 ) -> Any:
     """Central differences along each axis, one-sided at the ends. `varargs` are steps or coordinates."""
     refuse("gradient", edge_order=edge_order)
-    f, *spacings = promote_dtypes("gradient", f, *varargs or (1.0,), to=dtypes.to_inexact)
+    f, *spacings = promote_dtypes("gradient", f, *varargs, to=dtypes.to_inexact)
+    spacings = spacings or [ops.scalar_like(f, 1)]
     axes = canonical_axes(axis, f.ndim, "gradient")
     if len(spacings) not in (1, len(axes)):
         raise TypeError(f"gradient takes one spacing, or one for each of {len(axes)} axes; got {len(spacings)}.")

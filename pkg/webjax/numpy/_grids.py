@@ -29,7 +29,7 @@ def _points(name: str, span: slice) -> Array:
 
 
 class _Grid:
-    """Index it with slices to get their coordinates: `mgrid` stacks full arrays, and `ogrid` lists ones that broadcast."""
+    """Index it with slices for their coordinates: `mgrid` stacks full arrays; `ogrid` lists ones that broadcast."""
 
     def __init__(self, name: str) -> None:
         self._name = name

@@ -29,7 +29,7 @@ def static_size(name: str, size: Any) -> int:
 
 def known(name: str, x: Array, way_out: str = "Under jit, pass size=.") -> Array:
     """The values of `x`, on which the result's shape depends."""
-    return concrete_or_error(ops.as_array, x, f"{name}: the values decide the result's shape. {way_out}")
+    return concrete_or_error(None, x, f"{name}: the values decide the result's shape. {way_out}")
 
 
 def result_size(name: str, mask: Array, size: Any) -> int:

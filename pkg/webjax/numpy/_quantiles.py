@@ -26,7 +26,7 @@ def _pick(ordered: Array, places: Array) -> Array:
 def _interpolated(rows: Array, q: Array, method: str, skip_nans: bool) -> Array:
     ordered = ops.sort(rows)
     last = jnp.sum(~jnp.isnan(rows), 1, q.dtype, keepdims=True) - 1 if skip_nans else rows.shape[1] - 1
-    place = q[None] * last
+    place = ops.ceil(q[None] * (last + 1)) - 1 if method == "inverted_cdf" else q[None] * last
     low, high = (_pick(ordered, jnp.clip(rounded(place), 0, last)) for rounded in (ops.floor, ops.ceil))
     share = place - ops.floor(place)
     if method == "linear":

@@ -113,7 +113,7 @@ def take_along_axis(
 
 @fused()
 def put(a: ArrayLike, ind: ArrayLike, v: ArrayLike, mode: str | None = None, *, inplace: bool = True) -> Array:
-    """A copy of `a` with `v`, repeated as needed, at the flat indices `ind`."""
+    """A copy of `a` with `v`, repeated as needed, at the flat indices `ind`, which are clipped by default."""
     _need_copy("put", inplace)
     a, ind, v = as_arrays("put", a, ind, v)
     if mode not in (None, "clip", "wrap"):
@@ -122,7 +122,7 @@ def put(a: ArrayLike, ind: ArrayLike, v: ArrayLike, mode: str | None = None, *, 
     if not (a.size and ind.size and v.size):
         return a
     target = flat(a).at[flat(_wrapped(ind, a.size) if mode == "wrap" else ind)]
-    updated = target.set(cycled(v, ind.size), mode="clip" if mode else None, wrap_negative_indices=not mode)
+    updated = target.set(cycled(v, ind.size), mode="clip", wrap_negative_indices=not mode)
     return ops.reshape(updated, a.shape)
 
 
@@ -177,7 +177,8 @@ def fill_diagonal(a: ArrayLike, val: ArrayLike, wrap: bool = False, *, inplace: 
 def _choose(a: Array, choices: list[ArrayLike], wrap: bool) -> Array:
     a, *arrays = jnp.broadcast_arrays(a, *promote_dtypes("choose", *choices))
     a = _wrapped(a, len(arrays)) if wrap else a
-    return take_along_axis(jnp.stack(arrays), a[None], 0, "clip", wrap_negative_indices=False)[0]
+    chosen = take_along_axis(jnp.stack(arrays), a[None], 0, "clip", wrap_negative_indices=False)[0]
+    return ops.cast(chosen, chosen.dtype)
 
 
 def choose(a: ArrayLike, choices: Array | Sequence[ArrayLike], out: None = None, mode: str = "raise") -> Array:

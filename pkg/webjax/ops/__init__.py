@@ -57,7 +57,7 @@ def _segment_function(noun: str, update: str) -> Callable[..., Array]:
         return _reduce(data, ids, update, count, bucket_size, unique_indices, mode)
 
     function.__name__ = function.__qualname__ = name
-    function.__doc__ = f"""The {noun} of the rows of `data` that share each id. Ids out of range, or negative, are dropped.
+    function.__doc__ = f"""The {noun} of the rows of `data` that share each id. Ids out of range are dropped.
 
     With `bucket_size`, runs of that many rows are reduced apart first, which limits rounding error.
     """
