@@ -18,7 +18,7 @@ Point = collections.namedtuple("Point", "x y")
 def nested():
     return {
         "b": [1, (2, None)],
-        "a": Point(3, collections.OrderedDict(z=4, y=5)),
+        "a": Point(3, {"z": 4, "y": 5}),
         "c": collections.defaultdict(int, k=6),
     }
 
@@ -51,6 +51,13 @@ def flattening():
         [repr(unflatten(treedef, iter(leaves))) for unflatten in spellings("unflatten")],
         [repr(find(nested(), is_leaf=lambda x: x is None)) for find in spellings("leaves") + spellings("structure")],
     )
+
+
+@behaviour("ordered dicts")
+def ordered_dicts_keep_their_order():
+    ordered = collections.OrderedDict(z=4, y=5)
+    negated = jax.tree.map(operator.neg, ordered)
+    return paths(ordered), repr(jax.tree.structure(ordered)), type(negated).__name__, list(negated.items())
 
 
 @behaviour(both("map", "all", "reduce", "reduce_associative"))
