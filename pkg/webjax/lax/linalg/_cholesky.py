@@ -91,6 +91,7 @@ def cholesky(x: ArrayLike, *, symmetrize_input: bool = True) -> Array:
     """The lower triangular L with `x = L @ L^H`. It is NaN where `x` is not positive definite."""
     x = as_array("cholesky", x)
     check_matrix("cholesky", x, square=symmetrize_input, error=TypeError)
+    check_operand("cholesky", x.aval)
     return cholesky_p.bind(hermitian_part(x) if symmetrize_input else x)[0]
 
 

@@ -47,7 +47,7 @@ def _lowering(a: Array, *, lower: bool, with_vectors: bool) -> list[Array]:
 
 def _result_types(a: ShapedArray, *, lower: bool, with_vectors: bool) -> list[ShapedArray]:
     check_operand("eigh", a, square=True)
-    return [vector_type(a, a.shape[-1], dtypes.to_real(a.dtype)), *[a] * with_vectors]
+    return [vector_type(a, a.shape[-1], dtypes.to_real(a.dtype)).update(weak_type=a.weak_type), *[a] * with_vectors]
 
 
 eigh_p = factorisation("eigh", _result_types, _lowering)

@@ -1,4 +1,4 @@
-"""The non-symmetric eigenproblem in numpy, for one matrix in double precision. Its iterations are too serial for a GPU."""
+"""The non-symmetric eigenproblem in numpy, for one matrix in double precision. It is too serial for a GPU."""
 
 import numpy as np
 

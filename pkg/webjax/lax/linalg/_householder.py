@@ -1,4 +1,4 @@
-"""Householder reflectors `I - tau v v^H`, with LAPACK's signs and storage: v below the diagonal, its leading 1 implied."""
+"""Householder reflectors `I - tau v v^H`, with the signs of LAPACK. v is stored below the diagonal, less its 1."""
 
 from typing import Any
 
@@ -67,7 +67,9 @@ def no_taus(a: Array, count: int) -> Array:
 
 def _factor_panel(panel: Array, start: Any) -> tuple[Array, Array]:
     steps = min(panel.shape[-2:])
-    return repeat(steps, lambda j, state: _clear_column(*state, start + j, j), (panel, no_taus(panel, steps)))
+    return repeat(
+        steps, lambda j, state: _clear_column(state[0], state[1], start + j, j), (panel, no_taus(panel, steps))
+    )
 
 
 def _apply_block(v: Array, taus: Array, c: Array, use_adjoint: bool) -> Array:

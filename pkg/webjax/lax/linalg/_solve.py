@@ -1,4 +1,4 @@
-"""Square systems. The derivative comes from `A dx = db - dA x`, and reuses the factors instead of differentiating them."""
+"""Square systems. The derivative comes from `A dx = db - dA x`, which reuses the factors."""
 
 import math
 from collections.abc import Callable, Sequence

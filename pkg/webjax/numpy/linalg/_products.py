@@ -1,5 +1,6 @@
 """Products, and the array API's stricter spellings of numpy's functions."""
 
+import itertools
 import operator
 from collections.abc import Sequence
 from typing import Any
@@ -123,7 +124,7 @@ def multi_dot(arrays: Sequence[ArrayLike], *, precision: Any = None) -> Array:
     shapes = [x.shape for x in chain]
     if len(chain) < 2 or any(x.ndim != 2 for x in chain[1:-1]) or {chain[0].ndim, chain[-1].ndim} - {1, 2}:
         raise ValueError(f"linalg.multi_dot takes two or more matrices, or vectors at the ends. Got shapes {shapes}.")
-    if any(left[-1] != right[0] for left, right in zip(shapes, shapes[1:], strict=False)):
+    if any(left[-1] != right[0] for left, right in itertools.pairwise(shapes)):
         raise ValueError(f"linalg.multi_dot: each array's last size must be the next one's first, got {shapes}.")
     first, last = (1, *shapes[0])[-2], (*shapes[-1], 1)[1]
     splits = _cheapest_splits([first, *[shape[0] for shape in shapes[1:]], last])

@@ -1,5 +1,6 @@
 """The matrix exponential, by scaling and squaring a Padé approximant (Higham, 2005)."""
 
+import functools
 import math
 from typing import Any
 
@@ -24,10 +25,7 @@ def _pade(a: Array, degree: int, upper_triangular: bool) -> Array:
     powers = [identity_like(a), a @ a]
     while len(powers) <= degree // 2:
         powers.append(powers[-1] @ powers[1])
-    even, odd = (
-        sum((weight * power for weight, power in zip(part[1:], powers[1:], strict=True)), part[0] * powers[0])
-        for part in (weights[::2], weights[1::2])
-    )
+    even, odd = (functools.reduce(ops.add, map(ops.mul, weights[parity::2], powers)) for parity in (0, 1))
     odd = a @ odd
     # The approximant is I + 2 inv(even - odd) odd. Solving for the second term keeps small entries accurate.
     change = left_divide(even - odd, odd, lower=False) if upper_triangular else jnp.linalg.solve(even - odd, odd)
