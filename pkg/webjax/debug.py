@@ -7,10 +7,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
-from webjax.core.array import Array, is_array_like
-from webjax.core.tree import tree_map
+from webjax.core.array import is_array_like
 from webjax.transforms.callbacks import debug_callback
 
 
@@ -57,8 +54,7 @@ def _emit(check: bool, use_logging: bool, fmt: Any, /, *args: Any, **kwargs: Any
     if check:
         _Checker().vformat(fmt, args, kwargs)
 
-    def write(*values: Any) -> None:
-        args, kwargs = tree_map(lambda x: np.asarray(x) if isinstance(x, Array) and x.aval.kind != "k" else x, values)
+    def write(args: Any, kwargs: Any) -> None:
         text = fmt.format(*args, **kwargs)
         if use_logging:
             logging.getLogger("webjax").info("%s", text)

@@ -56,6 +56,7 @@ class _Printer:
             call = [f"{eqn.primitive}[{listed}]" if params else str(eqn.primitive), *map(self.use, eqn.invars)]
             lines.append(f"{inner}{outputs}{' = ' if outputs else ''}{' '.join(call)}")
         results = ", ".join(map(self.use, jaxpr.outvars)) + ("," if len(jaxpr.outvars) == 1 else "")
-        if not lines:
-            return f"{head} in ({results}) }}"
+        compact = f"{head} {'; '.join(map(str.strip, lines))} in ({results}) }}"
+        if not lines or ("\n" not in compact and len(indent + compact) <= 80):
+            return compact
         return "\n".join([head, *lines, f"{indent}  in ({results}) }}"])

@@ -131,9 +131,8 @@ def _check_kinds(tree: Any, kinds: str, holomorphic: bool, who: str, role: str) 
             raise TypeError(f"{who} with holomorphic=True needs complex {role}s, got {aval}.")
         if not holomorphic and aval.kind not in kinds:
             advice = "Pass holomorphic=True, or use vjp." if aval.kind == "c" else "Use floats, such as 1.0 for 1."
-            raise TypeError(
-                f"{who} needs {'real or complex' if 'c' in kinds else 'real'} floating-point {role}s, got {aval}. {advice}"
-            )
+            wanted = "real or complex" if "c" in kinds else "real"
+            raise TypeError(f"{who} needs {wanted} floating-point {role}s, got {aval}. {advice}")
 
 
 def _choose(
@@ -163,7 +162,8 @@ def value_and_grad(
         if flat.out_tree.structure is not None or value.shape:
             got = value.aval if flat.out_tree.structure is None else flat.out_tree
             raise TypeError(
-                f"grad needs a scalar output, but {name_of(fun)} returned {got}. Sum it, pass has_aux=True, or use jacrev."
+                f"grad needs a scalar output, but {name_of(fun)} returned {got}. "
+                "Sum it, pass has_aux=True, or use jacrev."
             )
         _check_kinds(value, "f", holomorphic, "grad", "output")
         gradients = pull_back(ops.filled(value.aval, 1))

@@ -128,7 +128,7 @@ class _BatchedCustom:
 
 
 def match_axis(x: Any, source: BatchAxis, destination: BatchAxis, size: int) -> Any:
-    """Moves or adds the batch axis of a value or a `Zero`. Removing it sums, as the cotangent of a shared value needs."""
+    """Moves or adds the batch axis of a value or a `Zero`. Removing it sums, as a shared value's cotangent needs."""
     if source == destination:
         return x
     if type(x) is Zero:

@@ -27,10 +27,16 @@ host_call_p.def_effects(lambda *, kind, **_: NO_EFFECTS if kind == "pure_callbac
 
 
 @host_call_p.def_impl
-def _call_now(*args: Any, callback: FlatCallback, out_avals: Sequence[ShapedArray], **_: Any) -> list[Any]:
+def _call_now(*args: Any, callback: FlatCallback, out_avals: Sequence[ShapedArray], kind: str, **_: Any) -> list[Any]:
     avals, (device, committed) = list(map(get_aval, args)), choose_device(args)
     held = [host.hold(to_host(x), aval.dtype) for x, aval in zip(args, avals, strict=True)]
-    results = call_host(callback, held, avals, out_avals)
+    try:
+        results = call_host(callback, held, avals, out_avals)
+    except JaxRuntimeError as error:
+        # Outside a program, a debugging callback is a plain call, and raises its own error.
+        if kind == "debug.callback" and error.__cause__ is not None:
+            raise error.__cause__ from None
+        raise
     return [from_host(x, aval, device if committed else None) for x, aval in zip(results, out_avals, strict=True)]
 
 
@@ -120,8 +126,8 @@ def pure_callback(
 ) -> Any:
     """Calls a Python function without side effects from inside a program, on arrays of the numpy device.
 
-    `vmap_method` says what `vmap` does: "sequential" calls it for each member; "expand_dims" and "broadcast_all" call it
-    once, with a leading axis of size 1 or of the full size added to the arguments that are not mapped.
+    `vmap_method` says what `vmap` does: "sequential" calls it for each member; "expand_dims" and "broadcast_all" call
+    it once, with a leading axis of size 1 or of the full size added to the arguments that are not mapped.
     """
     _refuse_sharding(sharding, "pure_callback")
     if vmap_method is not None and vmap_method not in _VMAP_METHODS:
@@ -137,7 +143,7 @@ def io_callback(
     ordered: bool = False,
     **kwargs: Any,
 ) -> Any:
-    """Like `pure_callback`, for a function with side effects. It runs in program order, even if its result is unused."""
+    """Like `pure_callback`, for a function with side effects. It runs in order, even if its result is unused."""
     _refuse_sharding(sharding, "io_callback")
     return _call_back("io_callback", callback, result_shape_dtypes, args, kwargs, None if ordered else "sequential")
 

@@ -13,7 +13,7 @@ from webjax.core.tangents import is_undefined_primal
 from webjax.core.tree import tree_flatten, tree_map
 from webjax.transforms.arguments import as_tuple, check_callable, input_avals, positions, wraps
 from webjax.transforms.calls import call_primitive
-from webjax.transforms.control_flow.bodies import trace_body
+from webjax.transforms.control_flow.bodies import refuse_io, trace_body
 from webjax.transforms.jvp import nonzero
 from webjax.transforms.partial_eval import PartialTrace, split_jaxpr
 from webjax.transforms.surgery import Mask, call, cut, inline_calls, rewire, without_dead_code
@@ -31,6 +31,7 @@ def _halves(jaxpr: Jaxpr, unknowns: Mask, policy: Policy | None) -> tuple[Jaxpr,
 
     The first also returns the values to keep. The second takes those inputs, those values, and the unknown inputs.
     """
+    refuse_io([jaxpr], "Differentiating a checkpoint runs it again")
     split = split_jaxpr(jaxpr, unknowns)
     known = inline_calls(split.known)
     outputs, residuals = split.separate(known.invars, known.outvars)
@@ -87,7 +88,7 @@ def _transpose(cotangents: Sequence[Any], *args: Any, jaxpr: Jaxpr, **params: An
 
 
 class _Static:
-    """A static argument as part of a cache key. One that cannot be hashed goes by its identity."""
+    """A static argument as part of a cache key. One that cannot be hashed equals no other."""
 
     def __init__(self, value: Any) -> None:
         self.value = value

@@ -143,7 +143,8 @@ class Jitted:
                 hash(value)
             except TypeError:
                 raise ValueError(
-                    f"jit({self._name}): static argument {where} is a {cls.__name__}, which is not hashable. Use a tuple, or make it dynamic."
+                    f"jit({self._name}): static argument {where} is a {cls.__name__}, which is not hashable. "
+                    "Use a tuple, or make it dynamic."
                 ) from None
 
     def _trace(
@@ -207,7 +208,7 @@ class Lowered:
     def as_text(self, dialect: str | None = None) -> str:
         """The generated kernels and their steps, or the jaxpr on the numpy device. `dialect="wgsl"` works anywhere."""
         if dialect == "wgsl":
-            from webjax.runtime.webgpu import portable_text
+            from webjax.runtime.plans import portable_text
 
             return portable_text(self._traced.jaxpr)
         if dialect is not None:

@@ -88,8 +88,8 @@ def _put(x: Any, device: Any, donate: bool) -> Any:
 def device_put(x: Any, device: Any = None, *, src: Any = None, donate: Any = False, may_alias: Any = None) -> Any:
     """The arrays of `x` on `device`, and committed to it: programs that use them will run there.
 
-    `device` and `donate` may be pytree prefixes of `x`. Donated arrays are deleted. `src` and `may_alias` are hints that
-    change nothing, since an array knows its device and is never written to.
+    `device` and `donate` may be pytree prefixes of `x`. Donated arrays are deleted. `src` and `may_alias` are hints
+    that change nothing, since an array knows its device and is never written to.
     """
     leaves, tree = tree_flatten(x)
     input_avals(leaves, "device_put")
@@ -121,7 +121,7 @@ def effects_barrier() -> None:
 
 
 def live_arrays(platform: str | None = None) -> list[Any]:
-    """All arrays on the default device, or on `platform`. It searches the heap, so making arrays costs nothing extra."""
+    """All arrays on the default device, or on `platform`. It searches the heap, so arrays need no registry."""
     (device,) = devices(platform)
     return [x for x in gc.get_objects() if type(x) is DeviceArray and x.device is device and not x.is_deleted()]
 

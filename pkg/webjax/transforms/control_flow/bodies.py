@@ -121,6 +121,11 @@ def share_constants(traces: Sequence[Traced]) -> tuple[tuple[Jaxpr, ...], list[A
     return jaxprs, list(consts.values())
 
 
+def refuse_io(jaxprs: Sequence[Jaxpr], reason: str) -> None:
+    if any("io_callback" in jaxpr.effects for jaxpr in jaxprs):
+        raise NotImplementedError(f"{reason}, which would repeat its io_callback. Move the callback outside.")
+
+
 def select_rows(chosen: Any, on_true: Any, on_false: Any) -> Any:
     """Chooses along the first axis by the vector `chosen`."""
     return ops.where(ops.broadcast_in_dim(chosen, get_aval(on_true).shape, [0]), on_true, on_false)

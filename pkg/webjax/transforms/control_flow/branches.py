@@ -78,6 +78,9 @@ def cond(
 
     Both are traced and only one runs, unless `vmap` maps `pred`: then both run, and each member takes its own.
     """
+    if not callable(true_fun) and callable(false_fun) and len(operands) == 2 and callable(operands[1]):
+        # The older form, cond(pred, true_operand, true_fun, false_operand, false_fun).
+        return cond(pred, lambda x, _: false_fun(x), lambda _, x: operands[1](x), true_fun, operands[0])
     check_callable(true_fun, "cond")
     check_callable(false_fun, "cond")
     if not is_array_like(pred) or get_aval(pred).ndim or get_aval(pred).kind not in "biuf":

@@ -3,19 +3,20 @@
 All branches share one signature, so each rule takes the union of what the branches need.
 """
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
 from webjax import primitives as ops
-from webjax.core.array import get_aval
 from webjax.core.avals import ShapedArray
-from webjax.core.jaxpr import Jaxpr, Var, cached_on_jaxpr, eval_jaxpr, interleave, pick, prune_jaxpr
+from webjax.core.jaxpr import Jaxpr, Var, cached_on_jaxpr, interleave, pick, prune_jaxpr
 from webjax.core.primitive import Primitive
 from webjax.core.staging import trace_closed
 from webjax.core.tangents import is_undefined_primal
-from webjax.transforms.batching import MappedAxis, batch_jaxpr, batched_aval
-from webjax.transforms.control_flow.bodies import at_front, is_batched, select_rows
-from webjax.transforms.jvp import jvp_jaxpr, nonzero, with_zeros
+from webjax.core.trace import CustomJVP, current
+from webjax.transforms.batching import MappedAxis, batch_jaxpr, batched_aval, match_axis
+from webjax.transforms.control_flow.bodies import at_front, is_batched, refuse_io, select_rows
+from webjax.transforms.jvp import jvp_flat, jvp_jaxpr, nonzero, with_zeros
 from webjax.transforms.partial_eval import PartialTrace, split_jaxpr
 from webjax.transforms.surgery import Mask, call, cut, either, fresh, rewire
 from webjax.transforms.transpose import spread_cotangents, transpose_jaxpr
@@ -106,20 +107,21 @@ def _transpose(cotangents: Sequence[Any], index: Any, *args: Any, branches: Bran
 
 
 @cached_on_jaxpr
-def _run_all_and_select(first: Jaxpr, others: Branches, axis: MappedAxis, dims: Sequence[Any]) -> Jaxpr:
+def _run_all_and_select(first: Jaxpr, others: Branches, axis: MappedAxis, dims: Sequence[Any], guard: bool) -> Jaxpr:
+    """With `guard`, derivatives pass only through the branch that a member takes, which keeps out NaNs."""
+    guarded = [guard and aval.kind in "fc" for aval in first.in_avals]
+    inner = [0 if g else dim for dim, g in zip(dims, guarded, strict=True)]
+
     def selected(index: Any, *args: Any) -> list[Any]:
-        # Each member has its own inexact operands, so that a NaN in a branch it did not take stays out of its gradient.
-        guarded = [get_aval(x).kind in "fc" for x in args]
-        args = tuple(ops.batch_at(x, d, axis.size) if g else x for x, d, g in zip(args, dims, guarded, strict=True))
-        inner = [0 if g else d for d, g in zip(dims, guarded, strict=True)]
+        moved = [match_axis(*each, axis.size) for each in zip(args, dims, inner, strict=True)]
         results: list[Any] = []
         for number, branch in enumerate((first, *others)):
             taken = ops.eq(index, number)
             operands = [
                 select_rows(taken, x, ops.stop_gradient_p.bind(x)) if g else x
-                for x, g in zip(args, guarded, strict=True)
+                for x, g in zip(moved, guarded, strict=True)
             ]
-            outputs = eval_jaxpr(batch_jaxpr(branch, axis, inner, True)[0], (), *operands)
+            outputs = call(batch_jaxpr(branch, axis, inner, True)[0], *operands, name="branch")
             results = [select_rows(taken, *pair) for pair in zip(outputs, results, strict=True)] if number else outputs
         return [ops.cast(x, aval.dtype, aval.weak_type) for x, aval in zip(results, first.out_avals, strict=True)]
 
@@ -127,16 +129,21 @@ def _run_all_and_select(first: Jaxpr, others: Branches, axis: MappedAxis, dims: 
     return trace_closed(selected, [ShapedArray((axis.size,), "int32"), *avals], "vmap")
 
 
-if ops.stop_gradient_p.transpose is None:
-    # A derivative rule may branch on its tangents, which puts them through the guard above.
-    ops.stop_gradient_p.def_transpose(lambda cotangent, _: [cotangent])
+def _with_mapped_index(axis: MappedAxis, args: Sequence[Any], dims: Sequence[Any], branches: Branches) -> Sequence[Any]:
+    """The guard gives each member its own copy of a shared operand, so only differentiation pays for it."""
+    refuse_io(branches, "cond under vmap runs every branch for every member")
+
+    def run(guard: bool, *xs: Any) -> list[Any]:
+        return call(_run_all_and_select(branches[0], branches[1:], axis, dims[1:], guard), *xs, name="cond")
+
+    custom = CustomJVP("cond", functools.partial(run, False), functools.partial(jvp_flat, functools.partial(run, True)))
+    return current.get().process_custom(custom, args)
 
 
 @cond_p.def_axis_batching
 def _batching(axis: MappedAxis, args: Sequence[Any], dims: Sequence[Any], *, branches: Branches) -> tuple[Any, Any]:
     if dims[0] is not None:
-        jaxpr = _run_all_and_select(branches[0], branches[1:], axis, dims[1:])
-        return call(jaxpr, *args, name="cond"), [0] * len(jaxpr.outvars)
+        return _with_mapped_index(axis, args, dims, branches), [0] * len(branches[0].outvars)
     mask = either(*[is_batched(batch_jaxpr(branch, axis, dims[1:], False)[1]) for branch in branches])
     derived = tuple(batch_jaxpr(branch, axis, dims[1:], mask)[0] for branch in branches)
     return cond_p.bind(*args, branches=derived), at_front(mask)

@@ -126,7 +126,7 @@ def _run_while(
 
     traced, carry = trace_loop(trace, carry, tree.children()[0], who)
     test = trace_body(cond_fun, tree, list(map(get_aval, carry)), who)
-    if test.out_tree.structure is not None or test.jaxpr.out_avals != [ShapedArray((), dtypes.bool_)]:
+    if test.out_tree.structure is not None or not test.jaxpr.out_avals[0].matches(ShapedArray((), dtypes.bool_)):
         got = test.jaxpr.out_avals[0] if test.out_tree.structure is None else test.out_tree
         raise TypeError(f"{who}: cond_fun must return a boolean scalar, got {got}. Compare, or reduce with any or all.")
     body, same = fix_unchanged(traced.jaxpr, len(traced.consts), len(carry))

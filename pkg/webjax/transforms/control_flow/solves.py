@@ -1,4 +1,4 @@
-"""`custom_linear_solve` and `custom_root`: solutions that are differentiated through their equation, not their solver."""
+"""`custom_linear_solve` and `custom_root`: solutions differentiated through their equation, not their solver."""
 
 from collections.abc import Callable, Sequence
 from typing import Any

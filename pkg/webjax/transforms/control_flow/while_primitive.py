@@ -8,7 +8,7 @@ from webjax.core.jaxpr import Jaxpr, Var, cached_on_jaxpr, interleave, pick, pru
 from webjax.core.primitive import Primitive
 from webjax.core.staging import trace_closed
 from webjax.transforms.batching import MappedAxis, batch_jaxpr, match_axis
-from webjax.transforms.control_flow.bodies import at_front, is_batched, select_rows
+from webjax.transforms.control_flow.bodies import at_front, is_batched, refuse_io, select_rows
 from webjax.transforms.control_flow.scan_primitive import jvp_of_body
 from webjax.transforms.jvp import nonzero, with_zeros
 from webjax.transforms.partial_eval import PartialTrace, split_jaxpr
@@ -128,6 +128,7 @@ def _batching(
     carry = [match_axis(*each, axis.size) for each in zip(carry, carry_dims, at_front(mask), strict=True)]
     if not diverges:
         return bind_while(cond, body, cond_consts, body_consts, carry), at_front(mask)
+    refuse_io([cond, body], "while_loop under vmap runs until its last member stops")
     carry = [*call(cond, *cond_consts, *carry), *carry]
     cond, body = _until_all_stop(body, cond, cond_nconsts)
     return bind_while(cond, body, (), [*cond_consts, *body_consts], carry)[1:], at_front(mask)
