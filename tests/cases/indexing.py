@@ -55,7 +55,7 @@ case(
     modes="eager jit",
 )
 case(
-    "getitem", lambda x, a, b: (x[a], x[b]), i32(100), values([-128, 127], i8), values([2**32 - 1, 5], u32), modes="jit"
+    "getitem", lambda x, a, b: (x[a], x[b]), i32(100), values([-128, 127], i8), values([2**31 - 1, 5], u32), modes="jit"
 )
 case(
     "getitem",
@@ -90,7 +90,7 @@ behaviour("getitem", lambda: (jnp.full(3, 2.0)[0], jnp.full(3, 2.0).at[0].set(jn
 note(
     "jax.Array",
     "A scalar index out of bounds always sends its gradient to the element that was read; JAX drops it if the index "
-    "also has a strided slice. 64-bit indices are clamped, never truncated to 32 bits.",
+    "also has a strided slice. Indices beyond int32 are out of bounds; JAX wraps them into int32.",
 )
 raises("getitem", lambda: jnp.ones(3)[1.0], match="integer or boolean")
 raises("getitem", lambda: jnp.ones(3)[[0, 1]], match="tuple")

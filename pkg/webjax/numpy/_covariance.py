@@ -51,7 +51,7 @@ def cov(
     ddof = int(not bias) if ddof is None else ddof
     if fweights is None and aweights is None:
         centred = weighted = data - jnp.mean(data, 1, keepdims=True)
-        freedom = data.shape[1] - ddof
+        freedom: ArrayLike = data.shape[1] - ddof
     else:
         counts = 1 if fweights is None else _weights("fweights", fweights, data)
         ratings = 1 if aweights is None else _weights("aweights", aweights, data)

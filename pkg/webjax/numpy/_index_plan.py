@@ -147,7 +147,8 @@ def _items(index: Any, ndim: int) -> list[Any]:
             f"A {type(index).__name__} is not an index: it could mean one array or one index for each axis. "
             "Write x[jnp.array(seq)] or x[tuple(seq)]."
         )
-    items, used, gap = [], 0, None
+    items: list[Any] = []
+    used, gap = 0, None
     for item in index if isinstance(index, tuple) else (index,):
         if type(item) is int or type(item) is slice:
             used += 1

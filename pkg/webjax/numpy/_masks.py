@@ -154,7 +154,7 @@ def delete(
         if not -length <= obj < length:
             raise ValueError(f"delete: index {obj} is out of bounds for an axis of size {length}.")
         obj = np.asarray(obj)
-    indices = obj if isinstance(obj, np.ndarray) else as_array("delete", obj)
+    indices: ArrayLike = obj if isinstance(obj, np.ndarray) else as_array("delete", obj)
     if indices.dtype == dtypes.bool_:
         if indices.shape != (length,):
             raise ValueError(f"delete: a mask needs the shape {(length,)} of the axis, got {indices.shape}.")

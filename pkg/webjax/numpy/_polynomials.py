@@ -98,7 +98,8 @@ def polymul(a1: ArrayLike, a2: ArrayLike, *, trim_leading_zeros: bool = False) -
     factors = _inexact("polymul", a1, a2)
     if trim_leading_zeros and max(map(len, factors)) > 1:
         factors = [jnp.trim_zeros(p, "f") for p in factors]
-    return jnp.convolve(*[p if len(p) else jnp.zeros(1, p.dtype) for p in factors])
+    left, right = (p if len(p) else jnp.zeros(1, p.dtype) for p in factors)
+    return jnp.convolve(left, right)
 
 
 @fused()
