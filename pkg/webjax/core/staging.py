@@ -20,7 +20,7 @@ class JitTracer(Tracer):
     __slots__ = ("variable",)
 
     def __init__(self, trace: Trace, var: Var) -> None:
-        self.trace, self.variable, self.aval = trace, var, var.aval
+        self.owner, self.variable, self.aval = trace, var, var.aval
 
 
 class StagingTrace(Trace):
@@ -38,13 +38,13 @@ class StagingTrace(Trace):
         return JitTracer(self, Var(aval))
 
     def owns(self, x: Any) -> bool:
-        return type(x) is JitTracer and x.trace is self
+        return type(x) is JitTracer and x.owner is self
 
     def atom(self, x: Any) -> Atom:
-        if type(x) is JitTracer and x.trace is self:
+        if type(x) is JitTracer and x.owner is self:
             return x.variable
         if isinstance(x, Tracer):
-            if not x.trace.alive and not self.allow_escaped:
+            if not x.owner.alive and not self.allow_escaped:
                 x.raise_escaped()
         elif isinstance(x, ConcreteArray):
             literal = x.as_literal()

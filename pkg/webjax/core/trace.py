@@ -106,20 +106,21 @@ class NamedAxis(NamedTuple):
 class Tracer(Array):
     """Stands in for an array while a transformation runs."""
 
-    __slots__ = ("trace",)
+    __slots__ = ("owner",)
     __array_priority__ = 1000
 
-    trace: Trace
+    owner: Trace
+    """The trace that made it. The name `trace` is taken by numpy's method."""
 
     def why_abstract(self) -> str:
         return (
-            f"This {self.aval} is traced by {self.trace.name}, so its value is not known yet. Make it a static "
+            f"This {self.aval} is traced by {self.owner.name}, so its value is not known yet. Make it a static "
             "argument, or use jnp.where, lax.cond or lax.while_loop in place of Python control flow."
         )
 
     def raise_escaped(self) -> NoReturn:
         raise errors.UnexpectedTracerError(
-            f"A traced {self.aval} was used outside {self.trace.name}, which made it. "
+            f"A traced {self.aval} was used outside {self.owner.name}, which made it. "
             "Return it from the transformed function instead of storing it in a global, list or attribute."
         )
 
@@ -142,7 +143,7 @@ class Tracer(Array):
 
     def _refuse(self, use: str) -> NoReturn:
         raise errors.ConcretizationTypeError(
-            f"{use} would take a {self.aval} out of {self.trace.name}. Keep it an array, for example with astype."
+            f"{use} would take a {self.aval} out of {self.owner.name}. Keep it an array, for example with astype."
         )
 
     def __float__(self) -> float:
@@ -162,7 +163,7 @@ class Tracer(Array):
 
     def __array__(self, *args: Any, **kwargs: Any) -> NoReturn:
         raise errors.TracerArrayConversionError(
-            f"numpy cannot take a {self.aval} that is traced by {self.trace.name}. "
+            f"numpy cannot take a {self.aval} that is traced by {self.owner.name}. "
             "Use the jax.numpy function instead, and convert numpy arrays with jnp.asarray before indexing them."
         )
 

@@ -52,7 +52,7 @@ class _Differentiated:
             if not isinstance(result, (tuple, list)) or len(result) != 2:
                 raise TypeError(f"{self.who}: with has_aux=True the function must return a pair (output, aux).")
             result, aux = result
-            self.aux = (tree_map(lambda x: x.primal if type(x) is JVPTracer and x.trace is from_here else x, aux),)
+            self.aux = (tree_map(lambda x: x.primal if type(x) is JVPTracer and x.owner is from_here else x, aux),)
         outputs, self.out_tree = tree_flatten(result)
         return output_arrays(outputs, f"The function under {self.who}")
 

@@ -24,11 +24,11 @@ class MappedAxis(NamedTuple):
 class BatchTracer(Tracer):
     __slots__ = ("batch_dim", "val")
 
-    trace: "BatchTrace"
+    owner: "BatchTrace"
 
     def __init__(self, trace: "BatchTrace", val: Any, batch_dim: int) -> None:
         aval = get_aval(val)
-        self.trace, self.val, self.batch_dim = trace, val, batch_dim
+        self.owner, self.val, self.batch_dim = trace, val, batch_dim
         self.aval = aval.update(shape=aval.shape[:batch_dim] + aval.shape[batch_dim + 1 :])
 
 
@@ -43,7 +43,7 @@ class BatchTrace(Trace):
 
     def split(self, values: Sequence[Any]) -> tuple[list[Any], list[BatchAxis]]:
         pairs = [
-            (x.val, x.batch_dim) if type(x) is BatchTracer and x.trace.tag is self.tag else (x, None) for x in values
+            (x.val, x.batch_dim) if type(x) is BatchTracer and x.owner.tag is self.tag else (x, None) for x in values
         ]
         return [value for value, _ in pairs], [dim for _, dim in pairs]
 

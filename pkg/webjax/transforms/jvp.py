@@ -16,7 +16,7 @@ class JVPTracer(Tracer):
     __slots__ = ("primal", "tangent")
 
     def __init__(self, trace: Trace, primal: Any, tangent: Any) -> None:
-        self.trace, self.primal, self.tangent, self.aval = trace, primal, tangent, get_aval(primal)
+        self.owner, self.primal, self.tangent, self.aval = trace, primal, tangent, get_aval(primal)
 
     def to_concrete_value(self) -> ConcreteArray | None:
         return self.primal.to_concrete_value() if isinstance(self.primal, Array) else Literal(self.primal, self.aval)
@@ -34,7 +34,7 @@ class JVPTrace(Trace):
     def split(self, values: Sequence[Any]) -> tuple[list[Any], list[Any]]:
         primals, tangents = [], []
         for x in values:
-            own = type(x) is JVPTracer and x.trace is self
+            own = type(x) is JVPTracer and x.owner is self
             primals.append(x.primal if own else x)
             tangents.append(x.tangent if own else Zero(get_aval(x).to_tangent_aval()))
         return primals, tangents
@@ -46,7 +46,7 @@ class JVPTrace(Trace):
         )
 
     def involved(self, args: Sequence[Any]) -> bool:
-        return any(type(x) is JVPTracer and x.trace is self for x in args)
+        return any(type(x) is JVPTracer and x.owner is self for x in args)
 
     def process(self, primitive: Primitive, args: Sequence[Any], params: dict[str, Any]) -> Any:
         if not self.involved(args):
