@@ -118,7 +118,9 @@ FITS: list[tuple[str, str, Function, float, float, tuple[float | None, float]]] 
 
 def row(coefficients: list[float], digits: int) -> str:
     text = "(" + ", ".join(f"{c:.9g}" if digits == 9 else repr(c) for c in coefficients)
-    return textwrap.fill(text + ("),", ",),")[len(coefficients) == 1], 120, initial_indent="    ", subsequent_indent="     ")
+    return textwrap.fill(
+        text + ("),", ",),")[len(coefficients) == 1], 120, initial_indent="    ", subsequent_indent="     "
+    )
 
 
 def main() -> None:

@@ -61,7 +61,7 @@ def opaque(name: str, lowering: Formula, *derivatives: Formula | None, kinds: st
     def forward(position: int) -> Formula:
         def slope(*args: Array) -> Array:
             x = args[position]
-            along = lambda x: lowering(*args[:position], x, *args[position + 1 :])  # noqa: E731
+            along = lambda x: lowering(*args[:position], x, *args[position + 1 :])
             return webjax.jvp(along, (x,), (ops.filled(x.aval, 1),))[1]
 
         return opaque(f"{name}_grad_{position}", slope, *[None] * len(derivatives), kinds=kinds)

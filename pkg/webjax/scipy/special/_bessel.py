@@ -99,7 +99,9 @@ def _harmonic(n: ArrayLike, m: ArrayLike, theta: ArrayLike, phi: ArrayLike, step
 
     start = ops.filled(polar.aval, 0.5 / math.sqrt(math.pi))
     size = lax.fori_loop(0, steps, step, (start, start))[0]
-    size = where(order > degree, 0, where(degree > steps, math.nan, where((signed < 0) & (order % 2 == 1), -size, size)))
+    size = where(
+        order > degree, 0, where(degree > steps, math.nan, where((signed < 0) & (order % 2 == 1), -size, size))
+    )
     return ops.complex(size * ops.cos(signed * azimuth), size * ops.sin(signed * azimuth))
 
 

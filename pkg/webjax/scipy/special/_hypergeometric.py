@@ -98,7 +98,9 @@ def _approach_one(a: Array, b: Array, c: Array, gap: Array, target: Array, value
             following = ((n + a) * (n + b) * gap * previous / (n + 1) - drift * current) / (z * (n + 2))
             return current * h, following * h, value + following * h * h, slope + (n + 2) * following * h
 
-        _, _, value, slope = lax.fori_loop(0, 64 if is_double(a) else 36, term, (value, slope, value + slope * h, slope))
+        _, _, value, slope = lax.fori_loop(
+            0, 64 if is_double(a) else 36, term, (value, slope, value + slope * h, slope)
+        )
         return after, value, slope * (1 - h)
 
     return lax.while_loop(lambda state: (state[0] > target).any(), advance, (gap, value, slope))[1]

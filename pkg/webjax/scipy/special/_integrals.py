@@ -84,7 +84,9 @@ def _trigonometric(x: Array, *, odd: bool) -> Array:
     return where(size < 2.5, np.euler_gamma + ops.log(size) - x * x * series, where(x == math.inf, 0, -far.real))
 
 
-_si = opaque("si", lambda x: _trigonometric(x, odd=True), lambda y, x: where(x == 0, 1, ops.sin(x) / where(x == 0, 1, x)))
+_si = opaque(
+    "si", lambda x: _trigonometric(x, odd=True), lambda y, x: where(x == 0, 1, ops.sin(x) / where(x == 0, 1, x))
+)
 _ci = opaque("ci", lambda x: _trigonometric(x, odd=False), lambda y, x: ops.cos(x) / x)
 
 

@@ -93,7 +93,10 @@ def _log_ndtr_value(x: Array) -> Array:
 
 def _log_ndtr_slope(y: Array, x: Array) -> Array:
     left = x < 0
-    return where(left, 2 / _erfcx(where(left, x, 0) * -_ROOT_HALF), ops.exp(-0.5 * x * x - where(left, 0, y))) / _ROOT_TWO_PI
+    return (
+        where(left, 2 / _erfcx(where(left, x, 0) * -_ROOT_HALF), ops.exp(-0.5 * x * x - where(left, 0, y)))
+        / _ROOT_TWO_PI
+    )
 
 
 _log_ndtr = opaque("log_ndtr", _log_ndtr_value, _log_ndtr_slope)

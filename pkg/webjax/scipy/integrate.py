@@ -1,0 +1,5 @@
+"""Numerical integration: `jax.scipy.integrate`."""
+
+from webjax.numpy import trapezoid
+
+__all__ = ["trapezoid"]
