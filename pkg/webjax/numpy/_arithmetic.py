@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+import webjax
 import webjax.numpy as jnp
 from webjax import primitives as ops
 from webjax.core import dtypes
@@ -195,7 +196,8 @@ def floor_divide(x1: ArrayLike, x2: ArrayLike, /) -> Array:
         return ops.where(inexact, ops.sub(quotient, 1), quotient)
     # Without its remainder, the quotient is within rounding error of a whole number.
     quotient = ops.div(ops.sub(x1, rest), x2)
-    return ops.round_even(ops.where(_overshoots(rest, x2), ops.sub(quotient, 1), quotient))
+    quotient = ops.where(_overshoots(rest, x2), ops.sub(quotient, 1), quotient)
+    return ops.round_even(ops.where(ops.eq(x2, 0), ops.div(x1, x2), quotient))
 
 
 def _nonzero_if_integer(divisor: Array) -> Array:
@@ -229,26 +231,22 @@ def _static_power(x: ArrayLike, exponent: int) -> Array:
 
 
 def _integer_power(base: Array, exponent: Array) -> Array:
-    """Squares and multiplies once for each bit of the exponent that can matter."""
-    # Modulo 2**n, the powers of an odd number repeat within 2**(n - 2) steps and those of an even one reach 0 by n.
-    bits = 8 * base.itemsize
+    """Squares and multiplies once for each bit of the exponent."""
 
     def step(_: Array, state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
         result, square, rest = state
         result = ops.where(ops.ne(ops.bitwise_and(rest, 1), 0), ops.mul(result, square), result)
         return result, ops.mul(square, square), ops.shift_right_logical(rest, 1)
 
-    from webjax import lax
-
-    weak = base.weak_type and exponent.weak_type
-    base, exponent = (ops.cast(x, x.dtype, weak) for x in jnp.broadcast_arrays(base, exponent))
-    return lax.fori_loop(0, bits, step, (ops.filled(base.aval, 1), base, exponent))[0]
+    base, exponent = (ops.cast(x, x.dtype) for x in jnp.broadcast_arrays(base, exponent))
+    return webjax.lax.fori_loop(0, 8 * base.itemsize, step, (ops.filled(base.aval, 1), base, exponent))[0]
 
 
 @fused()
 def _power(x1: ArrayLike, x2: ArrayLike) -> Array:
     if get_aval(x1).kind in "fc" and get_aval(x2).kind in "iu":
-        return ops.pow(*promote_ranks("power", ops.as_array(x1), ops.as_array(x2)))
+        base = ops.cast(x1, get_aval(x1).dtype, get_aval(x1).weak_type and get_aval(x2).weak_type)
+        return ops.pow(*promote_ranks("power", base, ops.as_array(x2)))
     x1, x2 = promote("power", x1, x2, to=to_numeric)
     return _integer_power(x1, x2) if x1.aval.kind in "iu" else ops.pow(x1, x2)
 
@@ -282,7 +280,7 @@ def where(
     if x is None and y is None:
         return jnp.nonzero(condition, size=size, fill_value=fill_value)
     if x is None or y is None:
-        raise ValueError("where: give both x and y, or neither.")
+        raise TypeError("where: give both x and y, or neither.")
     if size is not None or fill_value is not None:
         raise ValueError("where: size and fill_value belong to the form without x and y.")
     return _where(condition, x, y)

@@ -49,10 +49,17 @@ def _leaf(x: Any) -> ArrayLike:
         return x.__jax_array__()
     if x is None:
         raise ValueError("array: None is not a valid element. Use jnp.nan for a missing value.")
-    found = np.asarray(memoryview(x) if isinstance(x, bytes) else x)
+    found = np.asarray(x)
     if found.dtype.kind in "OSU":
         raise TypeError(f"array: cannot make an array of numbers from {type(x).__name__} {repr(x)[:60]}.")
     return found
+
+
+def _is_text(x: Any) -> bool:
+    """Whether `x` holds strings, which can be parsed once a dtype is given."""
+    while isinstance(x, (list, tuple)) and x:
+        x = x[0]
+    return isinstance(x, str)
 
 
 def _warn_if_imaginary_is_lost(source: DType, target: DType) -> None:
@@ -69,6 +76,7 @@ def _stack_nested(items: Any, dtype: DType) -> Array:
 
 
 _stack_fused = fused("items")(_stack_nested)
+_STACKED_AT_ONCE = 32
 
 
 def upload(values: Any, dtype: DType, weak_type: bool = False) -> Array:
@@ -86,7 +94,11 @@ def _from_sequence(items: Any, dtype: DType | None) -> Array:
         dtype = dtypes.join(*types)[0] if types else dtypes.default_float()
     if not has_arrays:
         return upload(items, dtype)
-    return _stack_fused(items, dtype)
+    if len(items) <= _STACKED_AT_ONCE:
+        return _stack_fused(items, dtype)
+    # A long list, such as a history of losses, reuses one small program instead of compiling one of its own length.
+    starts = range(0, len(items), _STACKED_AT_ONCE)
+    return ops.concatenate([_stack_fused(items[i : i + _STACKED_AT_ONCE], dtype) for i in starts], 0)
 
 
 def array(
@@ -101,17 +113,19 @@ def array(
 ) -> Array:
     """An array from a number, an array, a buffer or nested sequences of those."""
     if args:
-        raise TypeError("array takes at most two positional arguments. Pass copy, order and ndmin by name.")
+        warnings.warn("array: pass copy, order and ndmin by name.", DeprecationWarning, stacklevel=2)
+        copy, order, ndmin = (*args, *(copy, order, ndmin)[len(args) :])
     if order not in (None, "K"):
         raise NotImplementedError(f"array: arrays have no memory order to choose, so order must be 'K', not {order!r}.")
     refuse("array", out_sharding=out_sharding)
     wanted = None if dtype is None else dtypes.user_dtype(dtype, "array")
-    if isinstance(object, (list, tuple)):
+    if wanted is not None and _is_text(object):
+        result = upload(object, wanted)
+    elif isinstance(object, (list, tuple)):
         result = _from_sequence(object, wanted)
     else:
         x = _leaf(object)
-        aval = get_aval(x) if wanted is None or isinstance(x, Array) else None
-        target, weak = (aval.dtype, aval.weak_type) if aval and wanted is None else (wanted, False)
+        target, weak = (get_aval(x).dtype, get_aval(x).weak_type) if wanted is None else (wanted, False)
         if isinstance(x, Array):
             _warn_if_imaginary_is_lost(x.dtype, target)
             result = ops.cast(x, target, weak)

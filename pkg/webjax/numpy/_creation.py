@@ -121,8 +121,8 @@ def full_like(
 
 
 @fused("start", "step")
-def _progression(start: Array, step: Array, count: int) -> Array:
-    return ops.add(ops.mul(ops.iota(start.dtype, count), step), start)
+def _progression(start: Array, step: Array, count: int, dtype: DType) -> Array:
+    return ops.cast(ops.add(ops.mul(ops.iota(start.dtype, count), step), start), dtype)
 
 
 def arange(
@@ -153,9 +153,11 @@ def arange(
     if dtypes.is_integer(target) and all(isinstance(x, int) for x in (start, stop, step)):
         count = max(-((start - stop) // step), 0)
         wrapped = np.array(step % 2**64, np.uint64).astype(target)
-        return placed(_progression(upload(start, target), upload(wrapped, target), count), device)
-    values = np.arange(start, stop, step, dtype=np.float32 if target is dtypes.bfloat16 else target)
-    return placed(upload(values, target), device)
+        return placed(_progression(upload(start, target), upload(wrapped, target), count, target), device)
+    if dtypes.KIND[target] == "f":
+        wide, count = dtypes.float32 if target.itemsize < 4 else target, max(math.ceil((stop - start) / step), 0)
+        return placed(_progression(upload(start, wide), upload(step, wide), count, target), device)
+    return placed(upload(np.arange(start, stop, step, dtype=target), target), device)
 
 
 def _diagonal_offsets(name: str, rows: Any, columns: Any) -> Array:

@@ -69,6 +69,8 @@ def _resolve(
         expanded.append(_expand(term, hidden))
         if len(expanded[-1]) != len(shape):
             raise ValueError(f"einsum: operand {position} has shape {shape}, but {len(term)} labels.")
+        if len(set(zip(expanded[-1], shape, strict=True))) != len(set(expanded[-1])):
+            raise ValueError(f"einsum: operand {position} repeats a label on axes of different sizes, {shape}.")
         most = max(most, hidden)
         for label, size in zip(expanded[-1], shape, strict=True):
             if sizes.setdefault(label, size) == 1:

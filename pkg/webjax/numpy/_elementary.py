@@ -10,6 +10,7 @@ from webjax.core import dtypes
 from webjax.core.array import Array, ArrayLike
 from webjax.numpy._arithmetic import binary_ufunc, to_numeric
 from webjax.numpy._util import as_array, promote_dtypes, promote_inexact
+from webjax.primitives.elementary import in_float32
 from webjax.primitives.elementwise import INEXACT, binary, named, unary
 from webjax.transforms.fused import fused
 
@@ -27,8 +28,25 @@ def _inexact(name: str, doc: str, operation: Function) -> Function:
     return fused()(named(function, name, doc))
 
 
-def _log_in_base(base: float) -> Function:
-    return lambda x: ops.div(ops.log(x), math.log(base))
+def _log_in_base(x: Array, base: int) -> Array:
+    natural = ops.cast(ops.log(x), x.dtype)
+    if x.aval.kind == "c":
+        return ops.complex(*[ops.div(part(natural), math.log(base)) for part in (ops.real, ops.imag)])
+    return ops.div(natural, math.log(base))
+
+
+@in_float32
+def _real_log2(x: Array) -> Array:
+    """Reads a power of two's exponent from its bits: programs round the result, and a device's log is not exact."""
+    info, bits = dtypes.finfo(x.dtype), ops.bitcast_convert_type(x, dtypes.signed_of(x.dtype))
+    digits, bias = int(info.nmant), int(info.maxexp) - 1
+    field = ops.shift_right_arithmetic(bits, digits)
+    is_normal = ops.bitwise_and(ops.gt(field, 0), ops.le(field, 2 * bias))
+    is_power = ops.bitwise_and(is_normal, ops.eq(ops.shift_left(field, digits), bits))
+    return ops.where(is_power, ops.cast(ops.sub(field, bias), x.dtype), _log_in_base(x, 2))
+
+
+_, _log2 = unary("log2", "f", lambda x, y: ops.div(1 / math.log(2), x), lowering=_real_log2)
 
 
 exp = _inexact("exp", "e to the power of `x`.", ops.exp)
@@ -36,8 +54,12 @@ exp2 = _inexact("exp2", "2 to the power of `x`.", ops.exp2)
 expm1 = _inexact("expm1", "`exp(x) - 1`, accurate near 0.", ops.expm1)
 log = _inexact("log", "The natural logarithm.", ops.log)
 log1p = _inexact("log1p", "`log(1 + x)`, accurate near 0.", ops.log1p)
-log2 = _inexact("log2", "The logarithm in base 2.", _log_in_base(2))
-log10 = _inexact("log10", "The logarithm in base 10.", _log_in_base(10))
+log2 = _inexact(
+    "log2",
+    "The logarithm in base 2.",
+    lambda x: _log_in_base(x, 2) if x.aval.kind == "c" else _log2(ops.cast(x, x.dtype)),
+)
+log10 = _inexact("log10", "The logarithm in base 10.", lambda x: _log_in_base(x, 10))
 sqrt = _inexact("sqrt", "The square root.", ops.sqrt)
 cbrt = _inexact("cbrt", "The real cube root.", ops.cbrt)
 sin = _inexact("sin", "The sine.", ops.sin)
@@ -187,7 +209,7 @@ def conjugate(x: ArrayLike, /) -> Array:
 def angle(z: ArrayLike, deg: bool = False) -> Array:
     """The phase of a complex number, in radians unless `deg`."""
     (z,) = promote_inexact("angle", z)
-    phase = ops.atan2(imag(z), real(z))
+    phase = ops.atan2(imag(z), real(ops.cast(z, z.dtype)))
     return degrees(phase) if deg else phase
 
 

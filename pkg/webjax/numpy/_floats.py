@@ -49,7 +49,7 @@ def isinf(x: ArrayLike, /) -> Array:
     x = as_array("isinf", x)
     if x.aval.kind == "c":
         return ops.bitwise_or(isinf(ops.real(x)), isinf(ops.imag(x)))
-    return ops.eq(ops.abs(x), math.inf) if x.aval.kind == "f" else _everywhere(x, False)
+    return ops.eq(ops.abs(ops.cast(x, x.dtype)), math.inf) if x.aval.kind == "f" else _everywhere(x, False)
 
 
 def _is_infinity(name: str, infinity: float) -> Function:
@@ -57,7 +57,7 @@ def _is_infinity(name: str, infinity: float) -> Function:
         refuse(name, out=out)
         x = as_array(name, x)
         _refuse_complex(name, x, error=ValueError)
-        return ops.eq(x, infinity) if x.aval.kind == "f" else _everywhere(x, False)
+        return ops.eq(ops.cast(x, x.dtype), infinity) if x.aval.kind == "f" else _everywhere(x, False)
 
     return named(function, name, f"Whether each element is {infinity}.")
 
@@ -252,11 +252,10 @@ def ldexp(x1: ArrayLike, x2: ArrayLike, /) -> Array:
     if x1.aval.kind == "c" or x2.aval.kind in "fc":
         raise ValueError(f"ldexp takes a real number and an integer, got {x1.dtype} and {x2.dtype}.")
     x1, x2 = promote_ranks("ldexp", promote_inexact("ldexp", x1)[0], x2)
-    weak = x1.weak_type and x2.weak_type
     if x2.itemsize >= 4:
         x2 = ops.min(x2, 1 << 20) if x2.aval.kind == "u" else ops.clamp(-(1 << 20), x2, 1 << 20)
     wide = ops.cast(x1, dtypes.float32) if x1.itemsize < 4 else x1
-    return ops.cast(_scale(wide, ops.cast(x2, dtypes.int32)), x1.dtype, weak)
+    return ops.cast(_scale(wide, ops.cast(x2, dtypes.int32)), x1.dtype)
 
 
 @fused()
@@ -289,7 +288,7 @@ def spacing(x: ArrayLike, /) -> Array:
     gap = ops.sub(nextafter(x, copysign(ops.scalar_like(x, math.inf), x)), x)
     # A device that flushes subnormals to zero gives no gap below the normal range.
     least = copysign(ops.scalar_like(x, float(dtypes.finfo(x.dtype).smallest_subnormal)), x)
-    return ops.where(ops.eq(gap, 0), least, gap)
+    return ops.cast(ops.where(ops.eq(gap, 0), least, gap), x.dtype)
 
 
 @fused()

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+import webjax
 import webjax.numpy as jnp
 from webjax import primitives as ops
 from webjax.core import dtypes
@@ -82,8 +83,6 @@ def stack(arrays: Any, axis: int = 0, out: None = None, dtype: DTypeLike = None)
 def _join_as(name: str, arrays: Any, shaped: Callable[[Array], Array], axis: int, dtype: DTypeLike) -> Array:
     """Joins the pieces, each `shaped` first, along `axis` or else their last axis."""
     if _is_array(arrays) and len(arrays):
-        import webjax
-
         whole = webjax.vmap(shaped)(arrays)
         return concatenate(whole, min(axis, whole.ndim - 2), dtype)
     pieces = list(map(shaped, _pieces(name, arrays)))

@@ -54,7 +54,7 @@ def diag(v: ArrayLike, k: int = 0) -> Array:
         return diagonal(v, k)
     if v.ndim != 1:
         raise ValueError(f"diag takes a vector or a matrix, got shape {v.shape}.")
-    zero = ops.scalar_like(v, 0)
+    zero = ops.filled(v.aval.update(shape=(), weak_type=False), 0)
     by_column = ops.pad(v, zero, [(max(k, 0), max(-k, 0), 0)])
     return ops.where(jnp.eye(by_column.size, k=k, dtype=bool), ops.expand_dims(by_column, [0]), zero)
 

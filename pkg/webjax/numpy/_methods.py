@@ -128,6 +128,15 @@ def _namespace(self: Array, *, api_version: str | None = None) -> Any:
     return jnp
 
 
+def _flat(self: Array) -> Any:
+    raise NotImplementedError("Arrays have no `flat` iterator. Use x.ravel().")
+
+
+def _dlpack(self: Array, **options: Any) -> Any:
+    """Exports a copy in host memory, since no other library can read a device's buffer."""
+    return np.array(self).__dlpack__(**options)
+
+
 def _members() -> Iterator[tuple[str, Any]]:
     arithmetic = {
         "add": "add",
@@ -170,6 +179,9 @@ def _members() -> Iterator[tuple[str, Any]]:
         "__array_namespace__": _namespace,
         "__getitem__": _late("._indexing", "getitem"),
         "at": property(_late("._at", "At")),
+        "flat": property(_flat),
+        "__dlpack__": _dlpack,
+        "__dlpack_device__": lambda self: np.empty(0).__dlpack_device__(),
         "view": _late("._conversion", "view"),
         "byteswap": _late("._conversion", "byteswap"),
         "reshape": _reshape,

@@ -130,7 +130,7 @@ def _quantifier(name: str, doc: str, operations: tuple[Function, Function], iden
         a: ArrayLike, axis: Any = None, out: None = None, keepdims: bool = False, *, where: ArrayLike = None
     ) -> Array:
         refuse(name, out=out)
-        return fold(name, truth(name, a), operations, identity, axis, keepdims, None, where)
+        return fold(name, ops.cast(truth(name, a), dtypes.bool_), operations, identity, axis, keepdims, None, where)
 
     return fused("a", "where")(named(function, name, doc))
 
@@ -290,7 +290,7 @@ def _running(name: str, doc: str, accumulate: Function) -> Function:
         a, axis = _along(name, a if a.ndim else ops.reshape(a, (1,)), axis)
         target = a.dtype if dtype is None else dtypes.user_dtype(dtype, name)
         if target is not dtypes.bool_:
-            return accumulate(ops.cast(a, target, a.weak_type and dtype is None), axis)
+            return accumulate(ops.cast(a, target), axis)
         counts = accumulate(ops.cast(truth(name, a), dtypes.default_int()), axis)
         return counts if dtype is None else ops.ne(counts, 0)
 

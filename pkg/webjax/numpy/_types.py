@@ -31,7 +31,7 @@ import webjax.numpy as jnp
 from webjax.core import dtypes
 from webjax.core.array import Array, ArrayLike, get_aval, is_array_like
 from webjax.core.avals import Shape, canonical_axes
-from webjax.core.dtypes import DType, DTypeLike, finfo, iinfo, promote_types
+from webjax.core.dtypes import DType, DTypeLike, finfo, iinfo
 
 ndarray = Array
 
@@ -84,7 +84,15 @@ def type_of(x: Any) -> tuple[DType, builtins.bool]:
     found = dtypes.as_dtype(x if isinstance(x, type) else getattr(x, "dtype", x))
     if found not in dtypes.KIND:
         raise TypeError(f"Arrays hold numbers or booleans, not dtype {found}.")
-    return found, x is int or x is float or x is complex or getattr(x, "weak_type", None) is True
+    weak = x is int or x is float or x is complex or getattr(x, "weak_type", None) is True
+    return dtypes.canonicalize_dtype(found), weak
+
+
+def promote_types(a: DTypeLike, b: DTypeLike) -> DType:
+    """The dtype of a binary operation on `a` and `b`. It has 64 bits only if one of them has, or under x64."""
+    found = dtypes.promote_types(a, b)
+    widens = found is dtypes.int64 and all(dtypes.as_dtype(x).itemsize < 8 for x in (a, b))
+    return dtypes.default_int() if widens else found
 
 
 def result_type(*args: Any) -> DType:
@@ -92,7 +100,7 @@ def result_type(*args: Any) -> DType:
     if not args:
         raise ValueError("result_type needs at least one array or dtype.")
     found, weak = dtypes.join(*[type_of(float if x is None else x) for x in args])
-    defaults = {"i": int, "u": uint64, "f": float, "c": complex}
+    defaults = {"b": dtypes.bool_, "i": int, "u": uint64, "f": float, "c": complex}
     return dtypes.canonicalize_dtype(defaults[dtypes.KIND[found]]) if weak else found
 
 

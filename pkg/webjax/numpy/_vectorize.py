@@ -34,11 +34,9 @@ def _bind_sizes(sizes: dict[str, int], names: Core, shape: Shape, role: str) -> 
             raise ValueError(f"vectorize: core dimension {name!r} has size {sizes[name]}, but {size} in an {role}.")
 
 
-def _check_outputs(result: Any, cores: Sequence[Core] | None, sizes: dict[str, int]) -> None:
+def _check_outputs(result: Any, cores: Sequence[Core], sizes: dict[str, int]) -> None:
     outputs = result if isinstance(result, tuple) else (result,)
-    if cores is None:
-        cores = [()] * len(outputs)
-    elif len(cores) != len(outputs):
+    if len(cores) != len(outputs):
         error = ValueError if isinstance(result, tuple) else TypeError
         raise error(f"vectorize: the signature has {len(cores)} outputs, but the function gave {len(outputs)}.")
     for output, names in zip(outputs, cores, strict=True):
@@ -64,7 +62,7 @@ def vectorize(
 ) -> Callable[..., Any]:
     """Makes a function of scalars, or of the core dimensions in `signature`, broadcast over leading axes.
 
-    The arguments whose positions or names are in `excluded` are passed on as they are.
+    Keyword arguments, and those whose positions are in `excluded`, are passed on as they are.
     """
     if not all(isinstance(x, (int, str)) for x in excluded):
         raise TypeError(f"vectorize: `excluded` holds positions and names, got {excluded}.")
@@ -73,8 +71,6 @@ def vectorize(
 
     @functools.wraps(pyfunc)
     def vectorized(*args: Any, **kwargs: Any) -> Any:
-        if unexpected := kwargs.keys() - set(excluded):
-            raise TypeError(f"vectorize: keyword arguments must be in `excluded`, and {sorted(unexpected)} are not.")
         positions = [i for i in range(len(args)) if i not in excluded]
         inputs, outputs = ([()] * len(positions), None) if signature is None else _parse(signature)
         if len(inputs) != len(positions):
@@ -92,7 +88,8 @@ def vectorize(
         def call(*values: Array) -> Any:
             given = dict(zip(cores, values, strict=True))
             result = pyfunc(*[given.get(i, x) for i, x in enumerate(args)], **kwargs)
-            _check_outputs(result, outputs, sizes)
+            if outputs is not None:
+                _check_outputs(result, outputs, sizes)
             return result
 
         return _map_over(call, arrays, loops)
