@@ -86,7 +86,7 @@ def _weights(method: ResizeMethod, antialias: bool, step: ArrayLike, offsets: Ar
     if method is ResizeMethod.AREA:
         half = abs(step) / 2
         return jnp.maximum(jnp.minimum(offsets + 0.5, half) - jnp.maximum(offsets - 0.5, -half), 0)
-    return _FILTERS[method][1](abs(offsets) / jnp.maximum(step, 1) if antialias else abs(offsets))
+    return _FILTERS[method][1](ops.abs(offsets / jnp.maximum(step, 1) if antialias else offsets))
 
 
 def _resample(
@@ -109,7 +109,9 @@ def _resample(
     if sparse and not repeats_edges:
         weights = jnp.where((taps >= 0) & (taps < size), weights, 0)
     total = weights.sum(1, keepdims=True)
-    usable = (abs(total) > 1e-4) & (centres >= -0.5) & (centres <= size - 0.5)
+    usable = ops.abs(total) > 1e-4
+    if not repeats_edges:
+        usable &= (centres >= -0.5) & (centres <= size - 0.5)
     weights = ops.cast(jnp.where(usable, weights / jnp.where(usable, total, 1), 0), x.dtype)
     if not sparse:
         return ops.move_axis(ops.dot_general(x, weights, (((axis,), (1,)), ((), ()))), -1, axis)
@@ -165,7 +167,7 @@ def scale_and_translate(
     antialias: bool = True,
     precision: PrecisionLike = Precision.HIGHEST,
 ) -> Array:
-    """Moves coordinate c of each spatial axis to `c * scale + translation`. Samples outside the image are zero."""
+    """Moves coordinate c of each spatial axis to `c * scale + translation`. Samples off the image are zero."""
     x, shape, method = _checked("scale_and_translate", image, shape, method, precision)
     if method is ResizeMethod.NEAREST:
         raise ValueError("scale_and_translate has no nearest-neighbour method. Use 'linear', or resize.")

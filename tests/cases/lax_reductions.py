@@ -46,7 +46,8 @@ op("lax.reduce", f32(3, 2, 3), -INF, jnp.logaddexp, (0, 2))
 op("lax.reduce", (tied(2, 7), i32(2, 7)), (-INF, 0), largest_and_its_place, (1,), modes="eager jit vmap")
 op("lax.reduce", i32(2, 5), 0, lambda a, b: jnp.where(b == 0, a, b), (1,), modes="jit")
 op("lax.reduce", f32(0, 2), 5.0, jnp.hypot, (0,), modes="jit")
-op("lax.reduce", f32(4), 5.0, lax.mul, (0,), modes="jit grad")
+op("lax.reduce", f32(4), 5.0, lax.mul, (0,), modes="jit")
+op("lax.reduce", f32(4), 1.0, lax.mul, (0,), modes="grad")
 op("lax.reduce", u8(3, 2, hi=256), np.uint8(255), lax.bitwise_and, (1,), modes="jit")
 
 
@@ -66,7 +67,7 @@ op("lax.reduce_window", f32(7), -INF, lax.max, (2,), (3,), "SAME_LOWER", modes="
 op("lax.reduce_window", f32(7), -INF, lax.max, (3,), (1,), [(1, 1)], (2,), (2,), modes="jit")
 op("lax.reduce_window", f32(7), 0.0, lax.add, (2,), (2,), [(-1, 2)], modes="jit grad")
 op("lax.reduce_window", f32(2), 0.0, lax.add, (3,), modes="jit")
-op("lax.reduce_window", f32(5), 0, lambda a, b: a + b, (2,), modes="jit")
+op("lax.reduce_window", f32(5), 0.0, lambda a, b: a + b, (2,), modes="jit")
 op("lax.reduce_window", f32(5), 0.5, lax.max, (2,), (1,), "SAME", modes="jit")
 op("lax.reduce_window", f32(5), 5.0, lax.add, (2,), (1,), [(1, 1)], modes="jit")
 op("lax.reduce_window", f32(6), 1.0, lax.mul, (3,), (2,), "SAME", modes="jit")
@@ -120,5 +121,6 @@ raises("lax.reduce_window", lambda: lax.reduce_window(jnp.ones(4), jnp.ones(4), 
 note(["lax.approx_max_k", "lax.approx_min_k"], "Exact, as on JAX's CPU backend.")
 note(
     ["lax.reduce", "lax.reduce_window"],
-    "The computation runs as a tree, so it must be associative. The initial value is combined exactly once.",
+    "The computation runs as a tree, so it must be associative. The initial value is combined exactly once, "
+    "and counts in the derivative.",
 )

@@ -133,7 +133,7 @@ def second_derivative_through_a_gather(x):
     return jax.hessian(lambda x: (lax.gather(x, jnp.array([[1], [1], [3]]), ROWS, (1, 2)) ** 3).sum())(x)
 
 
-raises("lax.reshape", lambda: lax.reshape(jnp.ones(4), (3,)), match="cannot fit")
+note("lax.reshape", "A wrong size is a TypeError, as in jnp.reshape. JAX's lax raises ValueError when it compiles.")
 raises("lax.slice", lambda: lax.slice(jnp.ones(4), (0,), (5,)), match="limit")
 raises("lax.concatenate", lambda: lax.concatenate([jnp.ones((2, 2)), jnp.ones((3, 3))], 0), match="differ")
 raises("lax.dynamic_slice", lambda: lax.dynamic_slice(jnp.ones(4), (0,), (5,)), match="does not fit")

@@ -40,7 +40,7 @@ op("scipy.signal.istft", c64(4, 5))
 op("scipy.signal.istft", c64(4, 2, 6), 2.0, "boxcar", 5, 3, 6, False, False, 0, 2, modes="eager")
 op("scipy.signal.welch", f32(2, 16), nperseg=6)
 op("scipy.signal.welch", f32(21, 2), 3.0, nperseg=5, nfft=7, scaling="spectrum", axis=0, average="median", modes="jit")
-op("scipy.signal.welch", c64(12), nperseg=4, detrend=lambda x: x - x[..., :1], modes="jit")
+op("scipy.signal.welch", c64(12), nperseg=4, detrend=lambda x: x - 1, modes="jit")
 op("scipy.signal.welch", f32(0), modes="eager")
 op("scipy.signal.csd", f32(14), f32(14), nperseg=6)
 op("scipy.signal.csd", f32(2, 17), f32(1, 12), nperseg=4, detrend="linear", average="median", modes="jit")
@@ -54,7 +54,7 @@ case("scipy.signal.stft", lambda x: [signal.stft(x, window=w, nperseg=7)[2] for 
 
 @case("scipy.signal.istft", f32(2, 20), modes="eager")
 def istft_undoes_stft(x):
-    return signal.istft(signal.stft(x, nperseg=7, noverlap=5)[2], nperseg=7, noverlap=5)[1]
+    return signal.istft(signal.stft(x, nperseg=7, noverlap=5)[2], nperseg=7, noverlap=5, nfft=7)[1]
 
 
 raises("scipy.signal.convolve", lambda: signal.convolve(jnp.ones((2, 3)), jnp.ones((3, 2))), match="at least as large")
@@ -62,9 +62,10 @@ raises("scipy.signal.convolve", lambda: signal.convolve(jnp.ones(3), jnp.ones(2)
 raises("scipy.signal.convolve2d", lambda: signal.convolve2d(jnp.eye(2), jnp.eye(2), boundary="wrap"), match="zeros")
 raises("scipy.signal.stft", lambda: signal.stft(jnp.ones(9), nperseg=4, noverlap=4), match="noverlap")
 raises("scipy.signal.stft", lambda: signal.stft(jnp.ones(9), window="round", nperseg=4), match="unknown window")
-raises("scipy.signal.istft", lambda: signal.istft(jnp.ones((3, 4), "complex64"), noverlap=0), match="overlap")
+raises("scipy.signal.istft", lambda: signal.istft(jnp.ones(3, "complex64")), match="axis of frequency")
 raises("scipy.signal.detrend", lambda: signal.detrend(jnp.ones(4), bp=[9]), match="breakpoints")
 note(
     ["scipy.signal.stft", "scipy.signal.istft", "scipy.signal.welch", "scipy.signal.csd"],
-    "Knows 18 of SciPy's windows by name; the error for another lists them. Pass any other as an array.",
+    "Knows 18 of SciPy's windows by name; the error for another lists them. Pass any other as an array. "
+    "A `detrend` function gets each segment on its last axis, as in SciPy; JAX moves another axis there.",
 )

@@ -8,7 +8,7 @@ from webjax import primitives as ops
 from webjax.core import dtypes, tree
 from webjax.core.array import Array, ArrayLike, get_aval
 from webjax.core.avals import broadcast_shapes, canonical_axis, canonical_shape
-from webjax.core.dtypes import DTypeLike
+from webjax.core.dtypes import DType, DTypeLike
 
 __all__ = [
     "broadcast_shapes", "dynamic_index_in_dim", "dynamic_slice_in_dim", "dynamic_update_index_in_dim",
@@ -30,13 +30,21 @@ def optimization_barrier(operand: Any, /) -> Any:
     return structure.unflatten(ops.optimization_barrier_p.bind(*leaves))
 
 
+def _filler(value: ArrayLike, dtype: DType, weak_type: bool) -> Array:
+    """Converts as an array would be converted, so a Python int that does not fit wraps around."""
+    if type(value) is int and dtypes.is_integer(dtype):
+        lowest = int(dtypes.iinfo(dtype).min)
+        value = (value - lowest) % (1 << 8 * dtype.itemsize) + lowest
+    return ops.cast(value, dtype, weak_type)
+
+
 def full(shape: Sequence[int], fill_value: ArrayLike, dtype: DTypeLike = None, *, sharding: Any = None) -> Array:
     """An array with a scalar everywhere."""
     ops.refuse_sharding("full", sharding)
     aval = get_aval(fill_value)
     if aval.ndim:
         raise TypeError(f"full: fill_value must be a scalar, got {aval}. Use broadcast_in_dim for an array.")
-    value = fill_value if dtype is None else ops.cast(fill_value, dtypes.user_dtype(dtype, "full"))
+    value = fill_value if dtype is None else _filler(fill_value, dtypes.user_dtype(dtype, "full"), False)
     return ops.broadcast(value, canonical_shape(shape, "full"))
 
 
@@ -45,7 +53,7 @@ def full_like(
 ) -> Array:
     """An array with a scalar everywhere, of the type of `x` unless `dtype` or `shape` is given."""
     aval = get_aval(x)
-    value = ops.cast(fill_value, aval.dtype, aval.weak_type) if dtype is None else fill_value
+    value = _filler(fill_value, aval.dtype, aval.weak_type) if dtype is None else fill_value
     return full(aval.shape if shape is None else shape, value, dtype, sharding=sharding)
 
 

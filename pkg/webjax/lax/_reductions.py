@@ -58,7 +58,7 @@ _MONOIDS = {
         _Monoid(ops.max_p, reduce_max, lambda dtype: dtypes.extreme(dtype, highest=False), ops.reduce_window_max_p),
         _Monoid(ops.min_p, reduce_min, lambda dtype: dtypes.extreme(dtype, highest=True), ops.reduce_window_min_p),
         _Monoid(ops.mul_p, ops.reduce_prod, lambda dtype: 1),
-        _Monoid(ops.and_p, ops.reduce_and, lambda dtype: (~np.zeros((), dtype)).item()),
+        _Monoid(ops.and_p, ops.reduce_and, lambda dtype: np.array(-1).astype(dtype).item()),
         _Monoid(ops.or_p, ops.reduce_or, lambda dtype: 0),
         _Monoid(ops.xor_p, ops.reduce_xor, lambda dtype: 0),
     )
@@ -108,7 +108,7 @@ def _prepare(name: str, operands: Any, init_values: Any, computation: Computatio
     for i, aval in enumerate(avals):
         own = get_aval(inits[i])
         if own.weak_type and dtypes.join((own.dtype, True), (aval.dtype, False))[0] is aval.dtype:
-            inits[i] = ops.cast(inits[i], aval.dtype, True)
+            inits[i] = ops.cast(inits[i], aval.dtype, aval.weak_type)
         ops.check_same_dtype(name, aval, get_aval(inits[i]))
     return structure.unflatten(inits), monoid
 

@@ -2,6 +2,7 @@
 
 import enum
 import operator
+from collections.abc import Callable
 from typing import Any
 
 from webjax import primitives as ops
@@ -20,6 +21,11 @@ from webjax.primitives.elementwise import (
     uniform_type,
 )
 from webjax.primitives.helpers import filled, sum_to
+
+# Rules mention these before they are defined.
+mul: Callable[[ArrayLike, ArrayLike], Array]
+div: Callable[[ArrayLike, ArrayLike], Array]
+complex: Callable[[ArrayLike, ArrayLike], Array]
 
 
 def _same(g: Array, *_: Any) -> Array:

@@ -1,5 +1,6 @@
 """Primitives that are computed on the bits of their operands. The package does not import them until `lax` asks."""
 
+import math
 import operator
 
 from webjax import primitives as ops
@@ -59,7 +60,8 @@ def _reduce_precision_lowering(x: Array, *, exponent_bits: int, mantissa_bits: i
         size = ops.where(ops.le(exponent, bias - reach), 0, size)
         size = ops.where(ops.gt(exponent, bias + reach), sign_bit - (1 << own_mantissa), size)
     result = ops.bitcast_convert_type(ops.bitwise_or(size, ops.bitwise_and(bits, sign_bit)), x.dtype)
-    return ops.where(ops.is_nan(x), x, result)
+    # A format with no mantissa cannot tell NaN from infinity.
+    return ops.where(ops.is_nan(x), x if mantissa_bits else math.inf, result)
 
 
 mulhi_p = elementwise("mulhi", uniform_type("mulhi", INTEGER))

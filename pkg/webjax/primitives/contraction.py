@@ -146,12 +146,12 @@ def _dot_general_batching(
         for pair in dimension_numbers
     )
     if axes[0] is not None and axes[1] is not None:
-        return dot_general(*args, ((summed[0], summed[1]), ((axes[0], *batch[0]), (axes[1], *batch[1])))), 0
+        return dot_general(args[0], args[1], ((summed[0], summed[1]), ((axes[0], *batch[0]), (axes[1], *batch[1])))), 0
     free = [
         (side, axis) for side in (0, 1) for axis in other_axes(get_aval(args[side]).ndim, summed[side], batch[side])
     ]
     position = next(i for i, (side, axis) in enumerate(free) if axis == axes[side])
-    return dot_general(*args, ((summed[0], summed[1]), (batch[0], batch[1]))), len(batch[0]) + position
+    return dot_general(args[0], args[1], ((summed[0], summed[1]), (batch[0], batch[1]))), len(batch[0]) + position
 
 
 @dot_general_p.def_complex_lowering

@@ -39,12 +39,7 @@ def cast(x: ArrayLike, dtype: DType, weak_type: bool = False) -> Array:
         if current.get() is not eval_trace:
             return x
     aval = get_aval(x)
-    if (
-        aval.dtype is dtype
-        and aval.weak_type == (weak_type and kind != "b")
-        and isinstance(x, Array)
-        and type(x) is not Literal
-    ):
+    if aval.dtype is dtype and aval.weak_type == weak_type and isinstance(x, Array) and type(x) is not Literal:
         return x
     if aval.kind == "c" and kind in "iuf":
         x = ops.real(x)

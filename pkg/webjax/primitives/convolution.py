@@ -187,20 +187,53 @@ def conv_general_dilated(
 
 @conv_general_dilated_p.def_lowering
 def _conv_lowering(lhs: Array, rhs: Array, **params: Any) -> Array:
-    """A contraction with the windows of the input. They are a view, so they are never stored."""
     conv = _Conv(**params)
-    x, kernel = conv.grouped(lhs, 0), conv.grouped(rhs, 1)
-    ones, rank = (1, 1, 1), x.ndim
-    geometry = Window(
+    x, kernel, ones = conv.grouped(lhs, 0), conv.grouped(rhs, 1), (1, 1, 1)
+    window = Window(
         ones + kernel.shape[3:],
         ones + conv.window_strides,
         ((0, 0),) * 3 + conv.padding,
         ones + conv.lhs_dilation,
         ones + conv.rhs_dilation,
     )
-    windows = ops.squeeze(geometry.of(x, ops.scalar_like(x, 0)), range(rank, rank + 3))
+    return conv.ungrouped(_correlate(x, kernel, window), 2)
+
+
+def _correlate(x: Array, kernel: Array, window: Window) -> Array:
+    """A contraction with the windows of the input. They are a view, so they are never stored."""
+    rank = x.ndim
+    for axis in range(3, rank):
+        plain = window.window_strides[axis] == window.window_dilation[axis] == 1
+        if plain and min(window.base_dilation[axis], kernel.shape[axis]) > 1 and all(window.result_shape(x.shape)):
+            return _correlate_by_phase(x, kernel, window, axis)
+    windows = ops.squeeze(window.of(x, ops.scalar_like(x, 0)), range(rank, rank + 3))
     result = ops.dot_general(windows, kernel, (((2, *range(rank, windows.ndim)), range(2, rank)), ((0,), (0,))))
-    return conv.ungrouped(move_axis(result, -1, 2), 2)
+    return move_axis(result, -1, 2)
+
+
+def _correlate_by_phase(x: Array, kernel: Array, window: Window, axis: int) -> Array:
+    """Skips the zeros that dilate the input along `axis`, as in the gradient of a strided convolution.
+
+    With a dilation of d, each output meets only every d-th tap. So the d phases of the kernel become more output
+    features of a convolution with no dilation, and are then interleaved.
+    """
+
+    def at_axis(items: Sequence[Any], *new: Any) -> tuple[Any, ...]:
+        return (*items[:axis], *new, *items[axis + 1 :])
+
+    phases, size, count = window.base_dilation[axis], kernel.shape[axis], window.result_shape(x.shape)[axis]
+    taps, outs = -(-size // phases), kernel.shape[1]
+    kernel = ops.pad(kernel, ops.scalar_like(x, 0), at_axis([(0, 0, 0)] * x.ndim, (0, taps * phases - size, 0)))
+    kernel = ops.rev(ops.reshape(kernel, at_axis(kernel.shape, taps, phases)), [axis + 1])
+    first, skipped = divmod(phases - 1 - window.padding[axis][0], phases)
+    inner = window._replace(
+        window_dimensions=at_axis(window.window_dimensions, taps),
+        padding=at_axis(window.padding, (-first, first + (skipped + count - 1) // phases + taps - x.shape[axis])),
+        base_dilation=at_axis(window.base_dilation, 1),
+    )
+    result = _correlate(x, _merge(move_axis(kernel, axis + 1, 1), 1), inner)
+    result = ops.reshape(result, (*result.shape[:2], phases, outs, *result.shape[3:]))
+    return ops.slice_in_dim(_merge(move_axis(result, 2, axis + 1), axis), skipped, skipped + count, axis=axis)
 
 
 @conv_general_dilated_p.def_transpose

@@ -99,7 +99,7 @@ def _dynamic_update_slice_type(x: ShapedArray, update: ShapedArray, *starts: Sha
     return x.update(weak_type=x.weak_type and update.weak_type)
 
 
-dynamic_update_slice_p = Primitive("dynamic_update_slice", _dynamic_update_slice_type)
+dynamic_update_slice_p: Primitive = Primitive("dynamic_update_slice", _dynamic_update_slice_type)
 
 
 def dynamic_update_slice(

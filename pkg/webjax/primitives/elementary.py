@@ -19,6 +19,11 @@ _LN2 = math.log(2)
 _HUGE = 2.0**60
 """Beyond this, x*x + 1 is x*x in any float type; below it, x*x is finite in float32."""
 
+# Rules mention these before they are defined.
+cos: Callable[..., Array]
+cosh: Callable[..., Array]
+atan2: Callable[[ArrayLike, ArrayLike], Array]
+
 
 def in_float32(lowering: Callable[..., Array]) -> Callable[..., Array]:
     """Runs a lowering of several steps in float32 when its operands are narrower, so that it rounds only once."""

@@ -67,7 +67,9 @@ def _step(eqn: JaxprEqn) -> Step:
     if primitive.name in _WITH_PROGRAMS:
         return _WITH_PROGRAMS[primitive.name](eqn, **params)
     avals = [atom.aval for atom in eqn.invars]
-    if primitive.complex_lowering and primitive.name not in OPERATIONS and any(aval.kind == "c" for aval in avals):
+    # numpy has no complex arctan2, and its complex log1p cancels near zero.
+    in_numpy = primitive.name in OPERATIONS and primitive.name not in ("atan2", "log1p")
+    if primitive.complex_lowering and not in_numpy and any(aval.kind == "c" for aval in avals):
         return _interpreter(lowering_jaxpr(primitive, primitive.complex_lowering, avals, params))
     if primitive.name not in OPERATIONS:
         return _interpreter(lowering_jaxpr(primitive, primitive.lowering, avals, params))

@@ -43,8 +43,8 @@ def _direct(name: str, x: Array, y: Array, mode: str, precision: PrecisionLike, 
     kept = [_kept(mode, *sizes, late=late) for sizes in zip(x.shape, y.shape, strict=True)]
     signal, kernel = (x, y) if _covers(name, x, y, range(x.ndim)) else (y, x)
     padding = [(k - 1 - start, start + size - n) for (start, size), n, k in zip(kept, signal.shape, kernel.shape)]
-    operands = (ops.expand_dims(z, (0, 1)) for z in (signal, ops.rev(kernel, range(x.ndim))))
-    return ops.squeeze(ops.conv_general_dilated(*operands, (1,) * x.ndim, padding, precision=precision), (0, 1))
+    lhs, rhs = (ops.expand_dims(z, (0, 1)) for z in (signal, ops.rev(kernel, range(x.ndim))))
+    return ops.squeeze(ops.conv_general_dilated(lhs, rhs, (1,) * x.ndim, padding, precision=precision), (0, 1))
 
 
 def _reflected(y: Array) -> Array:
