@@ -108,6 +108,20 @@ raises("jnp.zeros", lambda: jax.jit(jnp.zeros)(2), match="concrete")
 raises("jnp.arange", lambda: jax.jit(jnp.arange)(2), match="decide the shape")
 raises("jnp.fromfile", lambda: jnp.fromfile("numbers.bin"), match="np.fromfile")
 raises("jnp.fromiter", lambda: jnp.fromiter(range(2), int), match="np.fromiter")
+
+
+@behaviour(["jnp.fromfile", "jnp.fromiter"])
+def readers_with_side_effects_are_refused():
+    refusals = []
+    for read in (jnp.fromfile, jnp.fromiter):
+        try:
+            read("numbers.bin")
+        except NotImplementedError as error:
+            refusals.append(type(error).__name__)
+    return refusals
+
+
+note(["jnp.fromfile", "jnp.fromiter"], "Always raises NotImplementedError, as in JAX.")
 note("jnp.asarray", "`copy=False` refuses a numpy array on every device, as JAX does on a GPU.")
 note("jnp.astype", "Dropping an imaginary part gives a ComplexWarning, where JAX gives a DeprecationWarning.")
 note("jnp.from_dlpack", "Exchanges copies, through host memory.")

@@ -10,6 +10,9 @@ from tests.harness import behaviour, case, f32, note, raises
 
 NAMES = ["bool", "uint8", "uint16", "uint32", "int8", "int16", "int32", "bfloat16", "float16", "float32", "complex64"]
 WIDE_NAMES = [*NAMES, "uint64", "int64", "float64", "complex128"]
+DTYPES_MODULE = """
+    bfloat16 canonicalize_dtype extended finfo float0 iinfo issubdtype itemsize_bits prng_key result_type scalar_type_of
+"""
 
 
 def api(names):
@@ -70,7 +73,8 @@ def scalar_types_compare_with_dtypes():
 
 @behaviour(
     api(
-        "issubdtype generic number integer signedinteger unsignedinteger inexact floating complexfloating flexible character object_"
+        "issubdtype generic number integer signedinteger unsignedinteger "
+        "inexact floating complexfloating flexible character object_"
     )
 )
 def the_hierarchy_of_scalar_types():
@@ -107,12 +111,7 @@ def questions_about_values():
     return answers, jnp.size(subjects[2], -1), [isinstance(x, jnp.ndarray) for x in subjects]
 
 
-@behaviour(
-    [
-        f"jax.dtypes.{name}"
-        for name in ["bfloat16", "canonicalize_dtype", "extended", "finfo", "float0", "iinfo", "issubdtype", "itemsize_bits", "prng_key", "result_type", "scalar_type_of"]
-    ]
-)
+@behaviour([f"jax.dtypes.{name}" for name in DTYPES_MODULE.split()])
 def the_dtypes_module():
     dtypes, key = jax.dtypes, jax.random.key(0).dtype
     names = [dtypes.canonicalize_dtype(t).name for t in (float, np.int64, dtypes.bfloat16)]

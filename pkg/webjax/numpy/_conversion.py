@@ -114,7 +114,8 @@ def array(
     """An array from a number, an array, a buffer or nested sequences of those."""
     if args:
         warnings.warn("array: pass copy, order and ndmin by name.", DeprecationWarning, stacklevel=2)
-        copy, order, ndmin = (*args, *(copy, order, ndmin)[len(args) :])
+        given: list[Any] = [*args, *(copy, order, ndmin)[len(args) :]]
+        copy, order, ndmin = given
     if order not in (None, "K"):
         raise NotImplementedError(f"array: arrays have no memory order to choose, so order must be 'K', not {order!r}.")
     refuse("array", out_sharding=out_sharding)

@@ -174,6 +174,7 @@ def _unscaled(scaled: str, x: Array) -> Array:
     return ops.mul(ops.exp(ops.abs(x)), getattr(webjax.lax, scaled)(x))
 
 
+_i1: Function
 # Written as primitives, their derivatives are right at 0, where exp(abs(x)) has a corner.
 _, _i0 = unary("i0", "f", lambda x, y: _i1(x), lowering=lambda x: _unscaled("bessel_i0e", x))
 _, _i1 = unary(

@@ -43,7 +43,7 @@ def trace(
     a = _planes_last("trace", a, axis1, axis2)
     if not isinstance(offset, Array):
         return jnp.sum(diagonal(a, offset, -2, -1), -1, dtype)
-    return jnp.sum(a, (-2, -1), dtype, where=jnp.eye(*a.shape[-2:], k=offset, dtype=bool))
+    return jnp.sum(a, (-2, -1), dtype, where=jnp.eye(a.shape[-2], a.shape[-1], k=offset, dtype=bool))
 
 
 @fused()

@@ -17,7 +17,7 @@ from webjax.transforms.fused import fused
 
 def listed(value: Any) -> Sequence[Any]:
     """One integer or several, as a sequence."""
-    return value if isinstance(value, (tuple, list, range)) or getattr(value, "ndim", 0) else (value,)
+    return value if isinstance(value, (tuple, list, range)) or getattr(value, "shape", None) else (value,)
 
 
 def _solve_shape(a: Array, shape: Any) -> Shape:

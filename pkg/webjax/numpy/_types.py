@@ -7,7 +7,6 @@ import numpy as np
 from numpy import (
     character,
     complexfloating,
-    dtype,
     e,
     euler_gamma,
     flexible,
@@ -34,6 +33,20 @@ from webjax.core.avals import Shape, canonical_axes
 from webjax.core.dtypes import DType, DTypeLike, finfo, iinfo
 
 ndarray = Array
+
+
+class _AnyDType(type):
+    """The class of `jnp.dtype` where numpy has no bfloat16, so that it can still be named and recognised."""
+
+    def __call__(cls, dtype: DTypeLike, *args: Any, **kwargs: Any) -> DType:
+        found = dtypes.as_dtype(dtype)
+        return found if isinstance(found, dtypes.ExtendedDType) else np.dtype(found, *args, **kwargs)
+
+    def __instancecheck__(cls, instance: Any) -> builtins.bool:
+        return isinstance(instance, np.dtype) or instance is dtypes.bfloat16
+
+
+dtype: Any = np.dtype if isinstance(dtypes.bfloat16, np.dtype) else _AnyDType("dtype", (), {})
 
 
 class ScalarType(type):

@@ -72,7 +72,8 @@ def vectorize(
     @functools.wraps(pyfunc)
     def vectorized(*args: Any, **kwargs: Any) -> Any:
         positions = [i for i in range(len(args)) if i not in excluded]
-        inputs, outputs = ([()] * len(positions), None) if signature is None else _parse(signature)
+        scalars: list[Core] = [()] * len(positions)
+        inputs, outputs = (scalars, []) if signature is None else _parse(signature)
         if len(inputs) != len(positions):
             raise TypeError(f"vectorize: {signature!r} takes {len(inputs)} arguments, got {len(positions)}.")
         if any(args[i] is None and names for i, names in zip(positions, inputs, strict=True)):
@@ -88,7 +89,7 @@ def vectorize(
         def call(*values: Array) -> Any:
             given = dict(zip(cores, values, strict=True))
             result = pyfunc(*[given.get(i, x) for i, x in enumerate(args)], **kwargs)
-            if outputs is not None:
+            if outputs:
                 _check_outputs(result, outputs, sizes)
             return result
 
