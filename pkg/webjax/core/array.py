@@ -223,7 +223,7 @@ def check_int_fits(value: int, dtype: DType) -> None:
 
 _SCALAR_AVALS = {
     x64: {
-        python_type: ShapedArray((), dtype if x64 else dtypes.canonicalize_dtype(dtype), True)
+        python_type: ShapedArray((), dtype if x64 else dtypes.canonicalize_dtype(dtype), python_type is not bool)
         for python_type, dtype in dtypes.PYTHON_SCALARS.items()
     }
     for x64 in (False, True)

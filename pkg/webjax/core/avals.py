@@ -36,7 +36,7 @@ class ShapedArray:
         if dtype not in dtypes.KIND:
             raise TypeError(f"Arrays hold numbers or booleans, not dtype {dtype}.")
         kind = dtypes.KIND[dtype]
-        identity = (tuple(map(operator.index, shape)), dtype, bool(weak_type) and kind in "iufc")
+        identity = (tuple(map(operator.index, shape)), dtype, bool(weak_type) and kind in "biufc")
         found = _interned.get(identity)
         if found is None:
             if len(_interned) > ShapedArray._sweep_at:
@@ -89,7 +89,18 @@ class ShapeDtypeStruct:
 
     __slots__ = ("dtype", "shape", "sharding", "weak_type")
 
-    def __init__(self, shape: Sequence[int], dtype: DTypeLike, *, sharding: Any = None, weak_type: bool = False):
+    def __init__(
+        self,
+        shape: Sequence[int],
+        dtype: DTypeLike,
+        *,
+        sharding: Any = None,
+        weak_type: bool = False,
+        manual_axis_type: Any = None,
+        is_ref: bool = False,
+    ):
+        if manual_axis_type is not None or is_ref:
+            raise NotImplementedError("ShapeDtypeStruct: webjax has no manual axes and no mutable references.")
         if dtype is None:
             raise ValueError("ShapeDtypeStruct: dtype must be given.")
         self.shape, self.dtype = tuple(shape), dtypes.as_dtype(dtype)
@@ -130,7 +141,7 @@ class ShapeDtypeStruct:
 
 def canonical_shape(shape: Any, operation: str) -> Shape:
     """A `shape=` argument, an integer or a sequence of them, as a tuple of non-negative ints."""
-    sizes = shape if isinstance(shape, (tuple, list)) or getattr(shape, "ndim", 0) else (shape,)
+    sizes = shape if isinstance(shape, (tuple, list, range)) or getattr(shape, "ndim", 0) else (shape,)
     try:
         result = tuple(map(operator.index, sizes))
     except TypeError:

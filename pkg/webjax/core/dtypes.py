@@ -275,7 +275,7 @@ class TypePromotionError(ValueError):
 def join(*types: tuple[DType, bool]) -> tuple[DType, bool]:
     """Promotes `(dtype, weak_type)` pairs to one canonical pair."""
     dtype, weak = _join(frozenset(types), config.jax_numpy_dtype_promotion == "strict")
-    return (dtype if config.jax_enable_x64 else _NARROW.get(dtype, dtype)), weak
+    return (dtype if config.jax_enable_x64 else _NARROW.get(dtype, dtype)), weak and dtype is not bool_
 
 
 def promote_types(a: DTypeLike, b: DTypeLike) -> DType:

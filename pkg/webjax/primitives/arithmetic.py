@@ -117,7 +117,7 @@ abs_p, abs = unary("abs", "ifc", result=dtypes.to_real)
 
 def _abs_jvp(g: Array, size: Array, x: Array) -> Array:
     if get_aval(x).kind == "c":
-        return div(real(mul(conj(x), g)), ops.where(ops.eq(size, 0), 1, size))
+        return div(real(mul(conj(x), g)), ops.where(ops.eq(size, 0), 1, ops.cast(size, size.dtype)))
     return ops.where(ops.ge(x, 0), g, neg(g))
 
 

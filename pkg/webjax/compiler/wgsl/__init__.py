@@ -7,6 +7,7 @@ from webjax.compiler.graph import Target
 from webjax.compiler.kernel import Kernel
 from webjax.compiler.steps import Control, Launch, Program, Slot, StableOrder, Step, walk
 from webjax.compiler.wgsl.contraction import ContractionSchedule
+from webjax.compiler.wgsl.direct import DirectContractionSchedule
 from webjax.compiler.wgsl.resident import fits_in_one_shader, resident_steps
 from webjax.compiler.wgsl.schedules import MapSchedule, PrefixSchedule, RowSchedule, Schedule
 from webjax.compiler.wgsl.scope import bind_operands
@@ -26,7 +27,9 @@ _shaders = Cache(1024)
 def shader_for(kernel: Kernel, target: Target) -> Shader:
     found = _shaders.get((kernel, target))
     if found is None:
-        schedule, writer = _SCHEDULES[kernel.schedule](kernel, target), Writer(target)
+        direct = target.software and kernel.schedule == "contraction"
+        schedule = (DirectContractionSchedule if direct else _SCHEDULES[kernel.schedule])(kernel, target)
+        writer = Writer(target)
         schedule.emit(writer, bind_operands(writer, kernel))
         shader = writer.finish(
             f"{kernel.schedule} {'x'.join(map(str, kernel.sizes))}", schedule.threads, schedule.groups

@@ -42,20 +42,15 @@ def choose_tiling(batch: int, rows: int, columns: int, depth: int, target: Targe
         )
 
     high, wide = side(rows), side(columns)
-    enough = 2 if target.software else _ENOUGH_GROUPS
     while max(high, wide) > 32 and (
-        batch * ceil_div(rows, high) * ceil_div(columns, wide) < enough or high * wide > 64 * target.max_threads
+        batch * ceil_div(rows, high) * ceil_div(columns, wide) < _ENOUGH_GROUPS or high * wide > 64 * target.max_threads
     ):
         high, wide = (high // 2, wide) if high > wide else (high, wide // 2)
     thread_rows = 8 if high * wide > 16 * target.max_threads else 4
     thread_columns = 8 if high * wide > 32 * target.max_threads else 4
     room = 1 << ((min(target.shared_bytes, 16384) // 4 // (high + wide)).bit_length() - 1)
     span = min(room, max(power_of_two(depth), 4))
-    slices = (
-        1
-        if target.software
-        else min(target.max_threads * thread_rows * thread_columns // (high * wide), max(span // 8, 1))
-    )
+    slices = min(target.max_threads * thread_rows * thread_columns // (high * wide), max(span // 8, 1))
     return Tiling(high, wide, span, thread_rows, thread_columns, slices)
 
 

@@ -84,8 +84,11 @@ class RowSchedule(Schedule):
         self.rows = rows // 4 if self.wide and self.across else rows
         self.columns = ceil_div(columns, 4) if self.wide and not self.across else columns
         most = threads or self.target.max_threads
-        if columns <= 16 or (self.target.software and (self.rows >= 16 or columns <= 512)):
+        if columns <= 16:
             team = 1
+        elif self.target.software:
+            # As few as keep the rounding error of each thread's running sum small.
+            team = power_of_two(ceil_div(self.columns, 512))
         elif self.across:
             side_by_side = min(power_of_two(self.rows), 8 if self.wide else 32)
             team = min(
