@@ -118,6 +118,7 @@ raises("lax.cumsum", lambda: lax.cumsum(jnp.ones(2), -1), match="in range")
 raises("lax.reduce", lambda: lax.reduce(jnp.arange(3), 1.5, lax.add, (0,)), match="same dtype")
 raises("lax.reduce_window", lambda: lax.reduce_window(jnp.ones((4, 4)), 0.0, lax.add, (2,)), match="each axis")
 raises("lax.reduce_window", lambda: lax.reduce_window(jnp.ones(4), jnp.ones(4), lax.add, (2,)), match="scalars")
+note("lax.reduce_window", "Among tied extrema the first takes the derivative. JAX's forward mode may choose another.")
 note(["lax.approx_max_k", "lax.approx_min_k"], "Exact, as on JAX's CPU backend.")
 note(
     ["lax.reduce", "lax.reduce_window"],

@@ -60,7 +60,8 @@ def full_like(
 def mul(x: ArrayLike, y: ArrayLike, *, out_dtype: DTypeLike = None) -> Array:
     """The elementwise product. With `out_dtype`, both operands are converted to it first."""
     if out_dtype is not None:
-        x, y = (ops.cast(operand, dtypes.user_dtype(out_dtype, "mul")) for operand in (x, y))
+        dtype = dtypes.user_dtype(out_dtype, "mul")
+        x, y = (ops.cast(operand, dtype, get_aval(operand).weak_type) for operand in (x, y))
     return ops.mul(x, y)
 
 

@@ -176,7 +176,7 @@ def _reduce_window(operands: Any, inits: Any, how: _Monoid | Computation, window
         result = how.pool.bind(operands, **window._asdict())
     else:
         result = how.reduce(window.of(operands, ops.scalar_like(operands, how.identity(aval.dtype))), inner)
-    return result if inits is None else how.combine.bind(inits, result)
+    return result if inits is None else ops.cast(how.combine.bind(inits, result), aval.dtype)
 
 
 def reduce_window(

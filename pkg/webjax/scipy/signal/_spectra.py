@@ -56,7 +56,7 @@ def detrend(data: ArrayLike, axis: int = -1, type: str = "linear", bp: Any = 0, 
     if edges[0] < 0 or edges[-1] > x.shape[axis]:
         raise ValueError(f"detrend: breakpoints must lie between 0 and the length, {x.shape[axis]}, got {bp}.")
     pieces = ops.split(x, [stop - start for start, stop in itertools.pairwise(edges)], axis)
-    return ops.concatenate([_without_line(piece, axis) for piece in pieces], axis)
+    return ops.cast(ops.concatenate([_without_line(piece, axis) for piece in pieces], axis), x.dtype, x.weak_type)
 
 
 class _Framing(NamedTuple):
