@@ -44,6 +44,11 @@ raises("jax.devices", lambda: jax.devices("tpu"), match="tpu")
 raises("jax.device_put", lambda: jax.device_put("text"), match="not an array")
 
 
+@case("jax.live_arrays", f32(2))
+def lists_arrays_and_no_tracers(x):
+    return x * any(isinstance(a, jax.core.Tracer) for a in jax.live_arrays()) + x
+
+
 @behaviour("jax.live_arrays")
 def arrays_live_until_deleted():
     x = jnp.arange(777.0)

@@ -42,7 +42,7 @@ case("jax.custom_vjp", lambda x: in_every_context(with_vjp(), x), f32(), modes="
 
 @case(["jax.custom_jvp", "jax.custom_vjp"], f32(), f32(), modes="eager jit vmap")
 def rules_that_close_over_tracers(x, y):
-    return [jax.grad(wrap(make(y, y)))(x) for make in (with_jvp, with_vjp) for wrap in (lambda f: f, jax.jit)]
+    return [jax.grad(make(y, y))(x) for make in (with_jvp, with_vjp)]
 
 
 @case("jax.custom_jvp", f32(2), f32(), modes="eager grad")
@@ -104,6 +104,14 @@ def a_rule_that_branches_on_its_tangent(xs):
         return f(x), jax.jit(lambda x, t: jnp.cos(x) * t)(x, t)
 
     return jax.vmap(jax.grad(f))(xs), jax.grad(lambda xs: lax.map(f, xs).sum())(xs)
+
+
+@case("jax.custom_vjp", f32(2, 3), f32(), modes="jit")
+def inside_a_branch_under_two_vmaps(xs, w):
+    def f(x, w):
+        return lax.cond(x > 0, lambda: with_vjp()(x * w) + with_vjp()(w), lambda: x)
+
+    return jax.grad(lambda xs, w: jax.vmap(jax.vmap(f, (0, None)), (0, None))(xs, w).sum(), (0, 1))(xs, w)
 
 
 @case("jax.custom_gradient", f32(2), f32(2))

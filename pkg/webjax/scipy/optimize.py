@@ -95,7 +95,7 @@ def _line_search(
             gradient=gradient,
         )
 
-    return lax.while_loop(  # type: ignore[no-any-return]
+    return lax.while_loop(
         lambda search: ~search.found & (search.count < max_widenings + jnp.where(search.bracketed, _ZOOM_STEPS, 0)),
         probe,
         _Search(origin, origin, False, False, 0, origin, state.jac),
@@ -179,7 +179,7 @@ def minimize(
         fun, args = (lambda x, fun=fun, args=args: fun(x, *args)), ()
     maxiter = 200 * len(x0) if chosen["maxiter"] is None else chosen["maxiter"]
     adapter = (_bfgs, chosen["norm"], chosen["line_search_maxiter"])
-    return call_as_one(fun, adapter, (x0, args, maxiter, chosen["gtol"]), "minimize")  # type: ignore[no-any-return]
+    return call_as_one(fun, adapter, (x0, args, maxiter, chosen["gtol"]), "minimize")
 
 
 __all__ = ["OptimizeResults", "minimize"]

@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 from webjax import primitives as ops
 from webjax.core.array import get_aval
 from webjax.core.avals import ShapedArray
-from webjax.core.jaxpr import Jaxpr, cached_on_jaxpr, effects_of, eval_jaxpr
+from webjax.core.jaxpr import Jaxpr, cached_on_jaxpr, effects_of, eval_jaxpr, pick
 from webjax.core.primitive import Primitive
 from webjax.core.staging import trace_closed
 from webjax.core.tangents import Zero
 from webjax.core.trace import CustomJVP, CustomVJP, FlatFunction, NamedAxis, Trace, Tracer, axis_sizes
 from webjax.primitives.helpers import BatchAxis
+from webjax.transforms.jvp import custom_lin_p
 
 
 class MappedAxis(NamedTuple):
@@ -152,6 +153,26 @@ def batch_flat(
 
 def batched_aval(aval: ShapedArray, dim: BatchAxis, size: int) -> ShapedArray:
     return aval if dim is None else aval.update(shape=ops.insert_at(aval.shape, dim, size))
+
+
+@custom_lin_p.def_axis_batching
+def _custom_lin_batching(
+    axis: MappedAxis, args: Sequence[Any], dims: Sequence[BatchAxis], *, bwd: Any, perturbed: Any, **params: Any
+) -> tuple[Any, list[int]]:
+    """Met when a mapped custom_jvp rule differentiates a custom_vjp function."""
+    count, avals = len(args) - sum(perturbed), params["out_avals"]
+
+    def mapped(residuals: Sequence[Any], cotangents: Sequence[Any]) -> list[Any]:
+        results, found = batch_flat(
+            lambda *xs: pick(bwd(xs[:count], xs[count:]), perturbed),
+            axis,
+            [*residuals, *cotangents],
+            [*dims[:count], *[0] * len(avals)],
+        )
+        return [match_axis(*each, axis.size) for each in zip(results, found, dims[count:], strict=True)]
+
+    params["out_avals"] = tuple(batched_aval(aval, 0, axis.size) for aval in avals)
+    return custom_lin_p.bind(*args, bwd=mapped, perturbed=(True,) * sum(perturbed), **params), [0] * len(avals)
 
 
 @cached_on_jaxpr

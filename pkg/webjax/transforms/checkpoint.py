@@ -57,7 +57,7 @@ def _halves(jaxpr: Jaxpr, unknowns: Mask, policy: Policy | None) -> tuple[Jaxpr,
 def _partial_eval(
     trace: PartialTrace, args: Sequence[Any], unknowns: Sequence[bool], *, jaxpr: Jaxpr, **params: Any
 ) -> list[Any]:
-    known, unknown, out_mask, needed = _halves(jaxpr, unknowns, params["policy"])
+    known, unknown, out_mask, needed = _halves(jaxpr, tuple(unknowns), params["policy"])
     inputs = pick(args, unknowns, False)
     outputs, kept = cut(call(known, *inputs, name="checkpoint"), out_mask.count(False))
     operands = [*pick(inputs, needed), *kept, *pick(args, unknowns)]

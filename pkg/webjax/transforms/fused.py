@@ -45,8 +45,13 @@ def fused(*array_parameters: str) -> Callable[[F], F]:
         code = function.__code__
         positional = code.co_varnames[: code.co_argcount]
         starred = code.co_varnames[code.co_argcount + code.co_kwonlyargcount] if code.co_flags & 0x04 else None
-        names = set(array_parameters or (*positional[: len(positional) - len(function.__defaults__ or ())], starred))
-        is_array = {**{i: name in names for i, name in enumerate(positional)}, **dict.fromkeys(names, True)}
+        names: set[Any] = set(
+            array_parameters or (*positional[: len(positional) - len(function.__defaults__ or ())], starred)
+        )
+        is_array: dict[Any, bool] = {
+            **{i: name in names for i, name in enumerate(positional)},
+            **dict.fromkeys(names, True),
+        }
 
         def trace(args: Any, kwargs: dict[str, Any], dynamic: dict[Any, Structure], leaves: list[Any]) -> Any:
             def call(*values: Any) -> Any:

@@ -261,7 +261,8 @@ def jit(
         check_callable(fun, "jit")
         static = _Selection.of(fun, static_argnums, static_argnames, "static")
         donated = _Selection.of(fun, donate_argnums, donate_argnames, "donate")
-        return Jitted(fun, static, donated, (device or backend) and resolve_device(device or backend))
+        where = device or backend
+        return Jitted(fun, static, donated, resolve_device(where) if where else None)
 
     return decorate if fun is None else decorate(fun)
 

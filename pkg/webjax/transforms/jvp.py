@@ -90,7 +90,7 @@ def _refuse_forward_mode(*args: Any, name: str, **params: Any) -> Any:
 
 custom_lin_p = Primitive("custom_lin", lambda *_, out_avals, **__: out_avals, multiple_results=True, higher_order=True)
 """The derivative of a custom_vjp function: a linear map that can only be transposed."""
-custom_lin_p.impl = custom_lin_p.lowering = custom_lin_p.jvp = custom_lin_p.batching = _refuse_forward_mode
+custom_lin_p.impl = custom_lin_p.lowering = custom_lin_p.jvp = _refuse_forward_mode
 
 
 def _defer_to_backward_pass(custom: CustomVJP, primals: list[Any], tangents: list[Any]) -> tuple[Any, Any]:
@@ -133,7 +133,8 @@ def jvp_jaxpr(
 
     Outputs that `instantiate` names get a tangent even if it is zero.
     """
-    count, found = len(jaxpr.invars), []
+    count = len(jaxpr.invars)
+    found: list[bool] = []
     forced = [instantiate] * len(jaxpr.outvars) if isinstance(instantiate, bool) else instantiate
 
     def differentiated(*args: Any) -> list[Any]:

@@ -63,7 +63,8 @@ def transpose_jaxpr(
 
     Also returns which linear inputs have one. `instantiate` forces that for each linear input that it names.
     """
-    count, found = len(linear) - sum(linear), []
+    count = len(linear) - sum(linear)
+    found: list[bool] = []
     forced = [instantiate] * sum(linear) if isinstance(instantiate, bool) else instantiate
 
     def transposed(*args: Any) -> list[Any]:

@@ -90,7 +90,7 @@ def _halves(first: Jaxpr, others: Branches, unknowns: Mask) -> tuple[Branches, B
 def _partial_eval(trace: PartialTrace, args: Sequence[Any], unknowns: Sequence[bool], *, branches: Branches) -> Any:
     if unknowns[0]:
         return trace.stage(cond_p, args, {"branches": branches})
-    known, unknown, out_mask, passed = _halves(branches[0], branches[1:], unknowns[1:])
+    known, unknown, out_mask, passed = _halves(branches[0], branches[1:], tuple(unknowns[1:]))
     index, *inputs = pick(args, unknowns, False)
     outputs, residuals = cut(cond_p.bind(index, *inputs, branches=known), out_mask.count(False))
     operands = [index, *[inputs[i] for i in passed], *residuals, *pick(args, unknowns)]

@@ -174,7 +174,7 @@ def fori_loop(
     if is_concrete(lower) and is_concrete(upper):
         _check_unroll(unroll or 0, "fori_loop")
         length = max(int(upper) - int(lower), 0)
-        return run_scan(body_fun, (_counted_step,), (lower, init_val), None, length, False, "fori_loop")[0][1]
+        return run_scan(body_fun, (_counted_step,), (int(lower), init_val), None, length, False, "fori_loop")[0][1]
     if unroll not in (None, False, 1) or unroll is True:
         raise ValueError("fori_loop: unroll needs bounds that are known while tracing.")
     return _run_while(_below_bound, body_fun, (_bounded_step,), (lower, upper, init_val), "fori_loop")[2]

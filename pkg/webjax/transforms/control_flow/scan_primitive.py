@@ -162,7 +162,7 @@ def _partial_eval(
     num_carry: int,
     **params: Any,
 ) -> list[Any]:
-    halves = _halves(jaxpr, num_consts, num_carry, unknowns)
+    halves = _halves(jaxpr, num_consts, num_carry, tuple(unknowns))
     groups = list(zip(cut(args, num_consts, num_carry), cut(halves.unknowns, num_consts, num_carry), strict=True))
     consts, carry, xs = [pick(values, mask, False) for values, mask in groups]
     invariant, extra = cut(call(halves.once, *consts, name="loop_invariants"), halves.num_invariant)
@@ -203,7 +203,7 @@ def _transpose(
     # Partial evaluation left only linear carries here, though some start from a known zero.
     linear = [is_undefined_primal(x) or num_consts <= i < num_consts + num_carry for i, x in enumerate(args)]
     carry, ys = cut(cotangents, num_carry)
-    body, found = _transposed(jaxpr, num_consts, num_carry, linear, nonzero(ys))
+    body, found = _transposed(jaxpr, num_consts, num_carry, tuple(linear), nonzero(ys))
     consts, xs = cut(pick(args, linear, False), linear[:num_consts].count(False))
     sums = [ops.filled(aval, 0) for aval in body.out_avals[: sum(found[: sum(linear[:num_consts])])]]
     carry = [*sums, *map(ops.instantiate, carry)]
