@@ -151,7 +151,7 @@ group("gammainc gammaincc", positive(2, 1), positive(3))
 group("softmax log_softmax logsumexp", f32(2, 3))
 group("exp1 expi", values([0.1, 0.9, 1.5, 6.0]))
 group("sici dawsn fresnel", values([-3.0, 0.2, 0.9, 1.7, 4.5]))
-group("spence", values([0.1, 0.7, 1.5, 6.0]))
+group("spence", values([0.1, 0.7, 1.4, 1.8, 6.0]))
 group("wofz", c64(5, lo=-1.5, hi=1.5))
 group("owens_t", f32(6), f32(6))
 group("zeta", f32(4, lo=1.5, hi=5), positive(4))
@@ -229,3 +229,11 @@ note("scipy.special.bessel_jn", "Finite at 0 and for small arguments, where JAX'
 note(["lax.igamma", "lax.igammac"], "For an infinite a and finite x, gives the limit where JAX gives NaN.")
 note(["lax.zeta", "lax.polygamma"], "Gives the limit at an infinite argument, where JAX gives NaN.")
 note(["scipy.special.hyp1f1", "scipy.special.hyp2f1"], "NaN where the series needs more than 10,000 terms.")
+note("scipy.special.spence", "The gradient at 1.5 is finite, where JAX gives NaN.")
+case(
+    "hypergeometric series that end",
+    lambda a, x: (special.hyp1f1(a, 3, x), special.hyp2f1(a, 1, 3, x)),
+    values([1.5, 0.0, -2.0]),
+    values([0.0, 0.5, 0.5]),
+    modes="jit",
+)

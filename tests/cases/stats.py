@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.scipy import integrate, stats
 
-from tests.harness import behaviour, case, f32, i32, key, positive, raises, scalar, spd, values, within
+from tests.harness import behaviour, case, f32, i32, key, note, positive, raises, scalar, spd, values, within
 
 X, SCALE, UNIT = f32(4, lo=1.6, hi=3), f32(4, lo=0.8, hi=1.2), f32(4, lo=0.1, hi=0.9)
 LOC = f32(4, lo=-0.3, hi=0.3)
@@ -16,6 +16,7 @@ COUNTS = values([-1.0, 0.0, 1.0, 2.5, 5.0, 7.0])
 VIA_LGAMMA = within(4e-5, "JAX adds values of lgamma, each of which it rounds by several ULP.")
 DENSITIES, TAILS = "logpdf pdf", "cdf logcdf sf logsf"
 ALL = f"{DENSITIES} {TAILS}"
+SWALLOW_NAN = ("gamma", "truncnorm", "uniform")
 METHODS = {
     "norm": (ALL, ()),
     "expon": (ALL, ()),
@@ -45,7 +46,26 @@ def group(name, methods, *args, **options):
 for name, (methods, shapes) in METHODS.items():
     inside = f32(4, lo=0.35, hi=0.48) if name in ("beta", "uniform", "gumbel_l", "truncnorm") else X
     group(name, methods, inside, *shapes, LOC, SCALE)
-case("supports", lambda x: {n: each(n, m, x, *shapes) for n, (m, shapes) in METHODS.items()}, POINTS, modes="jit")
+case(
+    "supports",
+    lambda x: {n: each(n, m, x, *shapes) for n, (m, shapes) in METHODS.items()},
+    values([-2.0, 0.0, 0.5, 1.0, 3.0]),
+    modes="jit",
+)
+case(
+    "NaN propagates",
+    lambda x: {n: each(n, m, x, *shapes) for n, (m, shapes) in METHODS.items() if n not in SWALLOW_NAN},
+    values([np.nan, 0.5]),
+    modes="jit",
+)
+note(
+    [f"stats.{name}" for name in (*SWALLOW_NAN, "wrapcauchy")],
+    "NaN gives NaN, as in SciPy. Some of JAX's methods give a number.",
+)
+note(
+    ["stats.cauchy", "stats.gumbel_l", "stats.gumbel_r"],
+    "Quantiles are infinite at 0 and 1, and NaN beyond, as in SciPy.",
+)
 case(
     "weak types", lambda x: {n: each(n, m, x, *shapes) for n, (m, shapes) in METHODS.items()}, scalar(0.5), modes="jit"
 )

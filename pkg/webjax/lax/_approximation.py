@@ -1,11 +1,14 @@
 """What the lowerings of the special functions share."""
 
+import functools
 from collections.abc import Callable, Sequence
+from typing import Any
 
+import webjax
 from webjax import primitives as ops
 from webjax.core.array import Array
-from webjax.core.primitive import Primitive
-from webjax.primitives.elementwise import FLOATING, common_shape, unary
+from webjax.core.primitive import Primitive, Rule
+from webjax.primitives.elementwise import FLOATING, adopt_scalars, common_shape, elementwise, unary, uniform_type
 
 
 def is_double(x: Array) -> bool:
@@ -42,3 +45,29 @@ def with_loops(lowering: Callable[..., Array]) -> Callable[..., Array]:
         return ops.cast(result, result.dtype, all(x.aval.weak_type for x in args))
 
     return ops.in_float32(broadcast)
+
+
+def opaque(name: str, lowering: Rule, *derivatives: Rule | None, kinds: str = FLOATING) -> Rule:
+    """An elementwise primitive. `derivative(result, *args)` is the partial derivative in one argument.
+
+    In place of None comes a further primitive that differentiates `lowering` in forward mode, so that reverse mode
+    meets neither its loops nor the NaNs of its unused branches.
+    """
+    primitive = elementwise(name, uniform_type(name, kinds))
+    primitive.def_lowering(with_loops(lowering))
+
+    @functools.cache
+    def forward(position: int) -> Rule:
+        def slope(*args: Array) -> Array:
+            x = args[position]
+            along = lambda x: lowering(*args[:position], x, *args[position + 1 :])
+            return webjax.jvp(along, (x,), (ops.filled(x.aval, 1),))[1]
+
+        return opaque(f"{name}_grad_{position}", slope, *[None] * len(derivatives), kinds=kinds)
+
+    def partial(position: int, tangent: Array, result: Array, *args: Any) -> Array:
+        known, arrays = derivatives[position], [ops.as_array(x) for x in args]
+        return ops.mul(tangent, known(result, *arrays) if known else forward(position)(*arrays))
+
+    primitive.def_partials(*[functools.partial(partial, position) for position in range(len(derivatives))])
+    return lambda *args: primitive.bind(*adopt_scalars(*args))

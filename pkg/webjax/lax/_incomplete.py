@@ -8,7 +8,7 @@ from webjax import lax
 from webjax import primitives as ops
 from webjax.core.array import Array, ArrayLike
 from webjax.lax import _coefficients as tables
-from webjax.lax._approximation import fitted, is_double, with_loops
+from webjax.lax._approximation import fitted, is_double, opaque, with_loops
 from webjax.lax._erf import scaled_erfc
 from webjax.lax._gamma import HALF_LOG_TWO_PI, digamma, lgamma, stirling_error
 from webjax.primitives import where
@@ -103,8 +103,7 @@ igammac_p, _igammac = binary(
 igammac_p.def_lowering(with_loops(lambda a, x: _tail(a, x, upper=True)))
 igamma_grad_a_p, _igamma_grad_a = binary("igamma_grad_a", FLOATING, (_no_derivative, _no_derivative))
 igamma_grad_a_p.def_lowering(with_loops(lambda a, x: _weight(a, x) * _slope_over_weight(a, x)))
-random_gamma_grad_p, _random_gamma_grad = binary("random_gamma_grad", FLOATING, (_no_derivative, _no_derivative))
-random_gamma_grad_p.def_lowering(with_loops(lambda a, x: -(x / a) * _slope_over_weight(a, x)))
+_random_gamma_grad = opaque("random_gamma_grad", lambda a, x: -(x / a) * _slope_over_weight(a, x), None, None)
 
 
 def igamma(a: ArrayLike, x: ArrayLike) -> Array:

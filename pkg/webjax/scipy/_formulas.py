@@ -1,4 +1,4 @@
-"""Turns a formula on arrays of one float type into a public function, or into a primitive."""
+"""Turns a formula on arrays of one float type into a public function."""
 
 import functools
 import inspect
@@ -8,9 +8,7 @@ from typing import Any
 import webjax
 from webjax import primitives as ops
 from webjax.core.array import Array
-from webjax.lax._approximation import with_loops
 from webjax.numpy._util import promote_inexact
-from webjax.primitives.elementwise import FLOATING, adopt_scalars, elementwise, uniform_type
 from webjax.transforms.fused import fused
 
 Formula = Callable[..., Any]
@@ -46,32 +44,6 @@ def formula(function: Formula, *, strong: bool = False, real: bool = False) -> F
 def real_formula(function: Formula) -> Formula:
     """A `formula` that refuses complex numbers, and whose result is never weakly typed."""
     return formula(function, strong=True, real=True)
-
-
-def opaque(name: str, lowering: Formula, *derivatives: Formula | None, kinds: str = FLOATING) -> Formula:
-    """An elementwise primitive. `derivative(result, *args)` is the partial derivative in one argument.
-
-    In place of None comes a further primitive that differentiates `lowering` in forward mode, so that reverse mode
-    meets neither its loops nor the NaNs of its unused branches.
-    """
-    primitive = elementwise(name, uniform_type(name, kinds))
-    primitive.def_lowering(with_loops(lowering))
-
-    @functools.cache
-    def forward(position: int) -> Formula:
-        def slope(*args: Array) -> Array:
-            x = args[position]
-            along = lambda x: lowering(*args[:position], x, *args[position + 1 :])
-            return webjax.jvp(along, (x,), (ops.filled(x.aval, 1),))[1]
-
-        return opaque(f"{name}_grad_{position}", slope, *[None] * len(derivatives), kinds=kinds)
-
-    def partial(position: int, tangent: Array, result: Array, *args: Any) -> Array:
-        known, arrays = derivatives[position], [ops.as_array(x) for x in args]
-        return ops.mul(tangent, known(result, *arrays) if known else forward(position)(*arrays))
-
-    primitive.def_partials(*[functools.partial(partial, position) for position in range(len(derivatives))])
-    return lambda *args: primitive.bind(*adopt_scalars(*args))
 
 
 def count_down(steps: int, step: Callable[[Array, Any], Any], start: Any, like: Array) -> Any:

@@ -8,9 +8,9 @@ import numpy as np
 from webjax import primitives as ops
 from webjax.core import dtypes
 from webjax.core.array import Array
-from webjax.lax._approximation import horner, is_double
+from webjax.lax._approximation import horner, is_double, opaque
 from webjax.primitives import where
-from webjax.scipy._formulas import formula, opaque
+from webjax.scipy._formulas import formula
 
 __all__ = ["dawsn", "fresnel", "wofz"]
 

@@ -11,11 +11,11 @@ from webjax import primitives as ops
 from webjax.core import dtypes
 from webjax.core.array import Array, ArrayLike
 from webjax.lax import _gamma as core
-from webjax.lax._approximation import horner, is_double
+from webjax.lax._approximation import horner, is_double, opaque
 from webjax.lax._gamma import BERNOULLI, HALF_LOG_TWO_PI, is_odd, is_pole, lgamma, stirling_error
 from webjax.numpy._util import as_array, promote_inexact
 from webjax.primitives import where
-from webjax.scipy._formulas import formula, opaque, real_formula
+from webjax.scipy._formulas import formula, real_formula
 from webjax.transforms.fused import fused
 
 __all__ = ["bernoulli", "beta", "betainc", "betaln", "comb", "digamma", "factorial", "gamma", "gammainc", "gammaincc"]

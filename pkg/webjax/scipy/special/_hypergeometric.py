@@ -6,10 +6,10 @@ from collections.abc import Callable
 from webjax import lax
 from webjax import primitives as ops
 from webjax.core.array import Array
-from webjax.lax._approximation import is_double
+from webjax.lax._approximation import is_double, opaque
 from webjax.lax._gamma import is_pole, lgamma
 from webjax.primitives import where
-from webjax.scipy._formulas import opaque, real_formula
+from webjax.scipy._formulas import real_formula
 from webjax.scipy.special._gamma import gammasgn
 
 __all__ = ["hyp1f1", "hyp2f1"]
@@ -29,8 +29,8 @@ def _sum_series(ratio: Callable[[Array], Array], active: Array, last: Array) -> 
     def step(state: State) -> State:
         k, active, term, bound, total, scalings = state
         factor = where(active, ratio(k), 0)
-        # The bound passes over a zero factor, which ends the series but not its derivative in a parameter.
-        term, bound = term * factor, bound * where(factor == 0, 1, abs(factor))
+        # The bound passes over the first zero factor, which ends the series but not its derivative in a parameter.
+        term, bound = term * factor, bound * where((factor == 0) & (term != 0), 1, abs(factor))
         total = total + term
         huge = ops.max(bound, abs(total)) > 1 / _RESCALE
         huge = huge & (term != 0)
@@ -63,7 +63,7 @@ def _hyp1f1_value(a: Array, b: Array, x: Array) -> Array:
     half = ops.exp(0.5 * exponent)
     value = where(far, gammasgn(b) * gammasgn(p), 1) * total * half * half
     singular = is_pole(b) & ~(is_pole(a) & (a >= b))
-    return where(ops.is_nan(a + b + x), math.nan, where(singular, math.inf, value))
+    return where(ops.is_nan(x) | ~ops.is_finite(a + b), math.nan, where(singular, math.inf, value))
 
 
 _hyp1f1 = opaque("hyp1f1", _hyp1f1_value, None, None, lambda y, a, b, x: a / b * _hyp1f1(a + 1, b + 1, x))

@@ -6,10 +6,10 @@ import numpy as np
 
 from webjax import primitives as ops
 from webjax.core.array import Array, ArrayLike
-from webjax.lax._approximation import horner, is_double
+from webjax.lax._approximation import horner, is_double, opaque
 from webjax.lax._gamma import BERNOULLI, digamma, lgamma
 from webjax.primitives import where
-from webjax.scipy._formulas import count_down, opaque, real_formula
+from webjax.scipy._formulas import count_down, real_formula
 from webjax.scipy.special._normal import wide_float
 from webjax.transforms.fused import fused
 

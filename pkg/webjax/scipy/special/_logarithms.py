@@ -6,10 +6,11 @@ from typing import Any
 from webjax import nn
 from webjax import primitives as ops
 from webjax.core.array import Array, ArrayLike
+from webjax.lax._approximation import opaque
 from webjax.nn import logsumexp
 from webjax.primitives import where
 from webjax.primitives.elementwise import INEXACT
-from webjax.scipy._formulas import formula, opaque
+from webjax.scipy._formulas import formula
 
 __all__ = ["boxcox", "boxcox1p", "entr", "expit", "kl_div", "log_softmax", "logit", "logsumexp", "rel_entr", "softmax"]
 __all__ += ["xlog1py", "xlogy"]

@@ -7,10 +7,10 @@ import numpy as np
 from webjax import primitives as ops
 from webjax.core.array import Array, ArrayLike, get_aval
 from webjax.lax import _erf
-from webjax.lax._approximation import is_double
+from webjax.lax._approximation import is_double, opaque
 from webjax.numpy._util import as_array
 from webjax.primitives import where
-from webjax.scipy._formulas import formula, opaque, real_formula
+from webjax.scipy._formulas import formula, real_formula
 from webjax.transforms.fused import fused
 
 __all__ = ["erf", "erfc", "erfcx", "erfinv", "log_ndtr", "ndtr", "ndtri", "owens_t"]

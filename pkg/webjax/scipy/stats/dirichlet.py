@@ -16,7 +16,8 @@ def logpdf(x: ArrayLike, alpha: ArrayLike) -> Array:
     point, shapes = promote_dtypes("dirichlet.logpdf", x, alpha, to=dtypes.to_inexact)
     if shapes.ndim != 1 or not point.ndim or shapes.shape[0] - point.shape[0] not in (0, 1):
         raise ValueError(
-            f"dirichlet.logpdf: alpha must be a vector, and x as long or one shorter. Got {shapes.shape} and {point.shape}."
+            f"dirichlet.logpdf: alpha must be a vector, and x as long or one shorter. "
+            f"Got {shapes.shape} and {point.shape}."
         )
     if point.shape[0] < shapes.shape[0]:
         point = jnp.concatenate([point, 1 - point.sum(0, keepdims=True)])

@@ -30,7 +30,7 @@ def entropy(mu: Array, loc: Any = 0) -> Array:
     logs = logpmf(ops.broadcasted_iota(mu.dtype, (*mu.shape, terms), mu.ndim), small[..., None])
     series = horner((0, -1 / 12, -1 / 24, -19 / 360, -9 / 80, -863 / 2520), 1 / large)
     value = where(mu < switch, -(ops.exp(logs) * logs).sum(-1), 0.5 * ops.log(2 * math.pi * math.e * large) + series)
-    return jnp.broadcast_arrays(where(mu > 0, value, math.nan), loc)[0]
+    return jnp.broadcast_arrays(where(mu == 0, 0, where(mu > 0, value, math.nan)), loc)[0]
 
 
 pmf = exp_of(logpmf)

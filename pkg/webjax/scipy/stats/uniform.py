@@ -16,7 +16,7 @@ def logpdf(x: Array, loc: Any = 0, scale: Any = 1) -> Array:
 
 @probability
 def cdf(x: Array) -> Array:
-    return where(x <= 0, 0, where(x >= 1, 1, x))
+    return ops.cast(where(x <= 0, 0, where(x >= 1, 1, x)), x.dtype)
 
 
 @quantile
