@@ -160,11 +160,22 @@ def test_a_rule_may_close_over_a_mapped_value_and_branch_on_its_tangent():
     x, y = np.array([-1, 2], np.float32), np.array([3, 4], np.float32)
     closing = jax.grad(lambda x: jax.vmap(lambda x, y: sine_with_rule(y)(x))(x, y).sum())
     np.testing.assert_allclose(closing(x), y * np.sin(x), rtol=1e-5)
-    staged = jax.jit(jax.vmap(lambda x, y: jax.grad(jax.jit(sine_with_rule(y)))(x)))
-    np.testing.assert_allclose(staged(x, y), y * np.sin(x), rtol=1e-5)
     f = jax.custom_jvp(jnp.square)
     f.defjvps(lambda t, _, x: lax.cond(x > 0, lambda: t * x, lambda: -3 * t))
     np.testing.assert_array_equal(jax.grad(lambda x: jax.vmap(f)(x).sum())(x), [-3, 2])
+
+
+def test_under_an_inner_jit_a_rule_may_close_over_what_its_function_does():
+    def slope(x, y):
+        f = jax.custom_jvp(lambda x: x + y)
+        f.defjvps(lambda t, *_: t * y)
+        return jax.grad(jax.jit(f))(x)
+
+    x, y = np.array([-1, 2], np.float32), np.array([3, 4], np.float32)
+    np.testing.assert_array_equal(jax.jit(jax.vmap(slope))(x, y), y)
+    # A tracer that only the rule closes over is no input of the inner program. JAX refuses this too.
+    with expect_error(jax.errors.UnexpectedTracerError):
+        jax.vmap(lambda x, y: jax.grad(jax.jit(sine_with_rule(y)))(x))(x, y)
 
 
 def test_ppermute_gives_zeros_to_members_without_a_sender():

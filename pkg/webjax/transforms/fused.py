@@ -44,7 +44,7 @@ def fused(*array_parameters: str) -> Callable[[F], F]:
     def decorate(function: F) -> F:
         code = function.__code__
         positional = code.co_varnames[: code.co_argcount]
-        starred = code.co_varnames[code.co_argcount + code.co_kwonlyargcount] if code.co_flags & 0x04 else None
+        starred = code.co_varnames[code.co_argcount + code.co_kwonlyargcount] if code.co_flags & 0x04 else ""
         names: set[Any] = set(
             array_parameters or (*positional[: len(positional) - len(function.__defaults__ or ())], starred)
         )
