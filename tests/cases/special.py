@@ -46,7 +46,13 @@ op("lax.zeta", f32(4, lo=1.2, hi=6), positive(4))
 op("lax.igamma", positive(6), positive(6))
 op("lax.igammac", positive(2, 1), positive(1, 3))
 op("lax.igamma_grad_a", positive(6), positive(6))
-op("lax.random_gamma_grad", positive(6), positive(6))
+op(
+    "lax.random_gamma_grad",
+    positive(6),
+    positive(6),
+    tolerance=within(6e-5, "JAX's float32 derivative is up to 3e-5 from its own float64 one."),
+)
+op("lax.random_gamma_grad", f64(6, lo=0.25, hi=3), f64(6, lo=0.25, hi=3), modes="grad", x64=True)
 case("lax.betainc", lambda x: lax.betainc(jnp.arange(0.5, 6), 2.5, x), UNIT)
 
 case("erfc keeps its tail", lax.erfc, values([2.0, 3.5, 5.0, 9.0]), modes="jit", tolerance=RELATIVE)
@@ -151,7 +157,8 @@ group("gammainc gammaincc", positive(2, 1), positive(3))
 group("softmax log_softmax logsumexp", f32(2, 3))
 group("exp1 expi", values([0.1, 0.9, 1.5, 6.0]))
 group("sici dawsn fresnel", values([-3.0, 0.2, 0.9, 1.7, 4.5]))
-group("spence", values([0.1, 0.7, 1.4, 1.8, 6.0]))
+group("spence", values([0.1, 0.7, 6.0]))
+group("spence", values([1.4, 1.8]), modes="jit")
 group("wofz", c64(5, lo=-1.5, hi=1.5))
 group("owens_t", f32(6), f32(6))
 group("zeta", f32(4, lo=1.5, hi=5), positive(4))
@@ -229,7 +236,7 @@ note("scipy.special.bessel_jn", "Finite at 0 and for small arguments, where JAX'
 note(["lax.igamma", "lax.igammac"], "For an infinite a and finite x, gives the limit where JAX gives NaN.")
 note(["lax.zeta", "lax.polygamma"], "Gives the limit at an infinite argument, where JAX gives NaN.")
 note(["scipy.special.hyp1f1", "scipy.special.hyp2f1"], "NaN where the series needs more than 10,000 terms.")
-note("scipy.special.spence", "The gradient at 1.5 is finite, where JAX gives NaN.")
+note("scipy.special.spence", "The gradient is finite between 1 and 2, where JAX gives NaN.")
 case(
     "hypergeometric series that end",
     lambda a, x: (special.hyp1f1(a, 3, x), special.hyp2f1(a, 1, 3, x)),

@@ -2,6 +2,7 @@
 
 from webjax import primitives as ops
 from webjax.core.array import Array
+from webjax.core.primitive import Rule
 from webjax.lax import _coefficients as tables
 from webjax.lax._approximation import fitted, special
 from webjax.primitives import add, div, exp, mul, neg, square, sub, where
@@ -28,5 +29,6 @@ def _i1e_derivative(x: Array, y: Array) -> Array:
     return where(tiny, 0.5, sub(bessel_i0e(x), add(mul(y, ops.sign(x)), div(y, where(tiny, 1, x)))))
 
 
+bessel_i1e: Rule
 bessel_i0e_p, bessel_i0e = special("bessel_i0e", _i0e, lambda x, y: sub(bessel_i1e(x), mul(ops.sign(x), y)))
 bessel_i1e_p, bessel_i1e = special("bessel_i1e", _i1e, _i1e_derivative)

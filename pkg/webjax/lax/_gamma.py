@@ -4,6 +4,7 @@ import math
 
 from webjax import primitives as ops
 from webjax.core.array import Array, ArrayLike
+from webjax.core.primitive import Rule
 from webjax.lax import _coefficients as tables
 from webjax.lax._approximation import fitted, horner, is_double, special
 from webjax.primitives import add, div, log, mul, neg, square, sub, where
@@ -129,6 +130,8 @@ def _no_derivative_of_zeta(*_: Array) -> Array:
     raise NotImplementedError("lax.zeta has no derivative. Use jax.scipy.special.zeta, which has.")
 
 
+digamma: Rule
+trigamma: Rule
 lgamma_p, lgamma = special("lgamma", _lgamma, lambda x, y: digamma(x))
 digamma_p, digamma = special("digamma", _digamma, lambda x, y: trigamma(x))
 trigamma_p, trigamma = special("trigamma", _trigamma, lambda x, y: polygamma(2, x))

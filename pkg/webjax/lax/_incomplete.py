@@ -24,7 +24,7 @@ _BETA_STEPS = 20_000
 def _deviance(a: Array, x: Array) -> Array:
     """x - a - a log(x / a), without its cancellation near x = a."""
     d = (x - a) / a
-    return where(abs(d) < 0.3, 0.5 * a * ops.square(d * fitted(tables.ETA, d)), x - a - a * ops.log(x / a))
+    return where(ops.abs(d) < 0.3, 0.5 * a * ops.square(d * fitted(tables.ETA, d)), x - a - a * ops.log(x / a))
 
 
 def _weight(a: Array, x: Array) -> Array:
@@ -59,7 +59,7 @@ def _tail_over_weight(a: Array, x: Array) -> Array:
     z = side * d * fitted(tables.ETA, d) * ops.sqrt(0.5 * a)
     series = fitted(tables.TEMME_0, d) + (fitted(tables.TEMME_1, d) + fitted(tables.TEMME_2, d) / a) / a
     uniform = (ops.sqrt(a * (math.pi / 2)) * scaled_erfc(z) + side * series) * ops.exp(stirling_error(a))
-    return where((a > threshold) & (abs(d) < 0.3), uniform, where(lower, rest, a / rest))
+    return where((a > threshold) & (ops.abs(d) < 0.3), uniform, where(lower, rest, a / rest))
 
 
 def _out_of_domain(a: Array, x: Array) -> Array:
@@ -77,7 +77,7 @@ def _slope_over_weight(a: Array, x: Array) -> Array:
     ratio, slope = webjax.jvp(lambda a: _tail_over_weight(a, x), (a,), (ops.filled(a.aval, 1),))
     # For large a, log(x) and digamma(a + 1) nearly cancel.
     inverse = 1 / a
-    log_ratio = where(abs(x - a) < 0.5 * a, ops.log1p((x - a) / a), ops.log(x / a))
+    log_ratio = where(ops.abs(x - a) < 0.5 * a, ops.log1p((x - a) / a), ops.log(x / a))
     large = log_ratio - inverse * (0.5 - inverse * fitted(tables.DIGAMMA_FAR, inverse * inverse))
     total = where(a < 3, ops.log(x) - digamma(a + 1), large) * ratio + slope
     return where((a > 0) & (x >= 0), where(x == 0, 0, where(_is_lower(a, x), total, -total)), math.nan)
@@ -143,7 +143,7 @@ def _beta_fraction(a: Array, b: Array, x: Array, y: Array) -> Array:
         above = shared * ((a + (m - 1)) / span) * ((a + b + (m - 1)) * x)
         below = m + shared + (a + m) / (span + 2) * (gap + m * (1 + y))
         c, d = below + above / c, 1 / (below + above * d)
-        return m + 1, active & (abs(c * d - 1) > tolerance), where(active, value * (c * d), value), c, d
+        return m + 1, active & (ops.abs(c * d - 1) > tolerance), where(active, value * (c * d), value), c, d
 
     def unsettled(state: tuple[Array, ...]) -> Array:
         return ops.reduce_or(state[1], range(x.ndim)) & (state[0] < _BETA_STEPS)

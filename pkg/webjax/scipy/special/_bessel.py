@@ -84,7 +84,7 @@ def _harmonic(n: ArrayLike, m: ArrayLike, theta: ArrayLike, phi: ArrayLike, step
     dtype = dtypes.promote_types(arrays[0].dtype, dtypes.float32)
     degree, signed, polar, azimuth = webjax.numpy.broadcast_arrays(*[ops.cast(x, dtype) for x in arrays])
     degree, signed = lax.stop_gradient((degree, signed))
-    order, cosine, sine = abs(signed), ops.cos(polar), abs(ops.sin(polar))
+    order, cosine, sine = ops.abs(signed), ops.cos(polar), ops.abs(ops.sin(polar))
 
     def step(i: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:
         """Raises the normalised Legendre function's degree, and its order too until that is reached."""

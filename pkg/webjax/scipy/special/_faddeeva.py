@@ -35,7 +35,7 @@ def _upper_half_plane(z: Array) -> Array:
 
 def _wofz_value(z: Array) -> Array:
     below = z.imag < 0
-    value = where((abs(z.real) == math.inf) | (z.imag == math.inf), 0, _upper_half_plane(where(below, -z, z)))
+    value = where((ops.abs(z.real) == math.inf) | (z.imag == math.inf), 0, _upper_half_plane(where(below, -z, z)))
     return where(below, 2 * ops.exp(-z * z) - value, value)
 
 
@@ -68,7 +68,7 @@ def _phase(x: Array) -> Array:
 
 
 def _fresnel_value(x: Array, *, sine: bool) -> Array:
-    size, angle = abs(x), math.pi / 2 * x * x
+    size, angle = ops.abs(x), math.pi / 2 * x * x
     powers = range(sine, 24 if is_double(x) else 14, 2)
     series = horner([(-1) ** (k // 2) / (math.factorial(k) * (2 * k + 1)) for k in powers], angle * angle)
     # DLMF 7.5.10 and 7.5.11.

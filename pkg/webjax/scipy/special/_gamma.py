@@ -15,7 +15,7 @@ from webjax.lax._approximation import horner, is_double, opaque
 from webjax.lax._gamma import BERNOULLI, HALF_LOG_TWO_PI, is_odd, is_pole, lgamma, stirling_error
 from webjax.numpy._util import as_array, promote_inexact
 from webjax.primitives import where
-from webjax.scipy._formulas import formula, real_formula
+from webjax.scipy._formulas import Formula, formula, real_formula
 from webjax.transforms.fused import fused
 
 __all__ = ["bernoulli", "beta", "betainc", "betaln", "comb", "digamma", "factorial", "gamma", "gammainc", "gammaincc"]
@@ -164,7 +164,7 @@ def multigammaln(a: ArrayLike, d: int) -> Array:
     return lgamma(x[..., None] - halves).sum(-1) + d * (d - 1) / 4 * math.log(math.pi)
 
 
-_zeta = opaque("hurwitz_zeta", core.zeta_value, None, lambda y, s, q: -s * _zeta(s + 1, q))
+_zeta: Formula = opaque("hurwitz_zeta", core.zeta_value, None, lambda y, s, q: -s * _zeta(s + 1, q))
 
 
 @fused("x", "q")

@@ -9,7 +9,7 @@ from webjax.core.array import Array
 from webjax.lax._approximation import is_double, opaque
 from webjax.lax._gamma import is_pole, lgamma
 from webjax.primitives import where
-from webjax.scipy._formulas import real_formula
+from webjax.scipy._formulas import Formula, real_formula
 from webjax.scipy.special._gamma import gammasgn
 
 __all__ = ["hyp1f1", "hyp2f1"]
@@ -30,11 +30,11 @@ def _sum_series(ratio: Callable[[Array], Array], active: Array, last: Array) -> 
         k, active, term, bound, total, scalings = state
         factor = where(active, ratio(k), 0)
         # The bound passes over the first zero factor, which ends the series but not its derivative in a parameter.
-        term, bound = term * factor, bound * where((factor == 0) & (term != 0), 1, abs(factor))
+        term, bound = term * factor, bound * where((factor == 0) & (term != 0), 1, ops.abs(factor))
         total = total + term
-        huge = ops.max(bound, abs(total)) > 1 / _RESCALE
+        huge = ops.max(bound, ops.abs(total)) > 1 / _RESCALE
         huge = huge & (term != 0)
-        going = ((bound > tolerance * abs(total)) | (abs(factor) > 1)) & (k + 1 < last) & ops.is_finite(bound)
+        going = ((bound > tolerance * ops.abs(total)) | (ops.abs(factor) > 1)) & (k + 1 < last) & ops.is_finite(bound)
         scaled = [where(huge, x * _RESCALE, x) for x in (term, bound, total)]
         return k + 1, active & going, *scaled, scalings + huge
 
@@ -51,7 +51,7 @@ def _hyp1f1_value(a: Array, b: Array, x: Array) -> Array:
     # Kummer's transformation avoids the alternating series. A polynomial is better off without it.
     flip = (x < 0) & ~is_pole(a)
     p, z = where(flip, b - a, a), where(flip, -x, x)
-    far = (z > 100) & ((abs(b - p) + 1) * (abs(1 - p) + 1) < 2 * z) & ~is_pole(p)
+    far = (z > 100) & ((ops.abs(b - p) + 1) * (ops.abs(1 - p) + 1) < 2 * z) & ~is_pole(p)
 
     def ratio(k: Array) -> Array:
         return where(far, (b - p + k) * (1 - p + k) / z, (p + k) / (b + k) * z) / (k + 1)
@@ -66,7 +66,7 @@ def _hyp1f1_value(a: Array, b: Array, x: Array) -> Array:
     return where(ops.is_nan(x) | ~ops.is_finite(a + b), math.nan, where(singular, math.inf, value))
 
 
-_hyp1f1 = opaque("hyp1f1", _hyp1f1_value, None, None, lambda y, a, b, x: a / b * _hyp1f1(a + 1, b + 1, x))
+_hyp1f1: Formula = opaque("hyp1f1", _hyp1f1_value, None, None, lambda y, a, b, x: a / b * _hyp1f1(a + 1, b + 1, x))
 
 
 @real_formula
@@ -119,7 +119,7 @@ def _hyp2f1_value(a: Array, b: Array, c: Array, x: Array) -> Array:
     slow = inside & (gap < 0.125) & (excess < 8) & ~polynomial & ~is_pole(p) & ~is_pole(q)
 
     start = where(slow, 0.875, z)
-    last = where((abs(x) < 0.9) & ~is_pole(c), math.inf, degree)
+    last = where((ops.abs(x) < 0.9) & ~is_pole(c), math.inf, degree)
     value = _gauss_series(p, q, c, start, inside | polynomial, last)
     slope = 0.125 * p * q / c * _gauss_series(p + 1, q + 1, c + 1, start, slow, last)
     eighth = ops.filled(x.aval, 0.125)
@@ -134,7 +134,7 @@ def _hyp2f1_value(a: Array, b: Array, c: Array, x: Array) -> Array:
     return where(ops.is_nan(excess + x), math.nan, value)
 
 
-_hyp2f1 = opaque(
+_hyp2f1: Formula = opaque(
     "hyp2f1", _hyp2f1_value, None, None, None, lambda y, a, b, c, x: a * b / c * _hyp2f1(a + 1, b + 1, c + 1, x)
 )
 

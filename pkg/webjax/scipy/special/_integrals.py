@@ -9,7 +9,7 @@ from webjax.core.array import Array, ArrayLike
 from webjax.lax._approximation import horner, is_double, opaque
 from webjax.lax._gamma import BERNOULLI, digamma, lgamma
 from webjax.primitives import where
-from webjax.scipy._formulas import count_down, real_formula
+from webjax.scipy._formulas import Formula, count_down, real_formula
 from webjax.scipy.special._normal import wide_float
 from webjax.transforms.fused import fused
 
@@ -35,7 +35,7 @@ def _expn_value(n: Array, x: Array) -> Array:
     return where((n < 0) | (x < 0) | (n != ops.floor(n)), math.nan, value)
 
 
-_expn = opaque(
+_expn: Formula = opaque(
     "expn",
     _expn_value,
     lambda y, n, x: ops.filled(y.aval, 0),
@@ -75,7 +75,7 @@ def expi(x: Array) -> Array:
 
 def _trigonometric(x: Array, *, odd: bool) -> Array:
     """Si(x) if `odd`, else Ci(|x|). Away from 0 they are the parts of E1(ix)."""
-    size = abs(x)
+    size = ops.abs(x)
     terms = range(16 if is_double(x) else 9)
     series = horner([(-1) ** k / ((2 * k + 2 - odd) * math.factorial(2 * k + 2 - odd)) for k in terms], x * x)
     far = ops.complex(ops.cos(size), -ops.sin(size)) * _fraction(1, 1j * size)

@@ -38,7 +38,7 @@ def erfinv(x: Array) -> Array:
 
 
 def _erfcx_value(x: Array) -> Array:
-    tail = _erf.scaled_erfc(abs(x))
+    tail = _erf.scaled_erfc(ops.abs(x))
     return where(x < 0, 2 * ops.exp(x * x) - tail, tail)
 
 
@@ -87,7 +87,7 @@ def ndtri(p: ArrayLike) -> Array:
 
 
 def _log_ndtr_value(x: Array) -> Array:
-    scaled, exponent = 0.5 * _erf.scaled_erfc(abs(x) * _ROOT_HALF), -0.5 * x * x
+    scaled, exponent = 0.5 * _erf.scaled_erfc(ops.abs(x) * _ROOT_HALF), -0.5 * x * x
     return where(x < 0, ops.log(scaled) + exponent, ops.log1p(-scaled * ops.exp(exponent)))
 
 
@@ -126,7 +126,7 @@ def _owens_integral(h: Array, a: Array) -> Array:
 
 
 def _owens_t_value(h: Array, a: Array) -> Array:
-    h, size = abs(h), abs(a)
+    h, size = ops.abs(h), ops.abs(a)
     wide, product = size > 1, where(h == 0, 0, h * size)
     integral = _owens_integral(where(wide, product, h), where(wide, 1 / size, size))
     p, q = _ndtr(-h), _ndtr(-product)

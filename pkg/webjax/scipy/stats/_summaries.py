@@ -15,7 +15,7 @@ __all__ = ["mode", "rankdata", "sem"]
 
 class ModeResult(NamedTuple):
     mode: Array
-    count: Array
+    count: Array  # type: ignore[assignment]
 
 
 def _check_policy(name: str, policy: str, *supported: str) -> None:

@@ -9,12 +9,12 @@ from webjax.scipy.stats._families import exp_of, method
 
 @method
 def logpdf(x: Array, beta: Array) -> Array:
-    return ops.log(beta / 2) - special.gammaln(1 / beta) - abs(x) ** beta
+    return ops.log(beta / 2) - special.gammaln(1 / beta) - ops.abs(x) ** beta
 
 
 @method
 def cdf(x: Array, beta: Array) -> Array:
-    tail = 0.5 * special.gammaincc(1 / beta, abs(x) ** beta)
+    tail = 0.5 * special.gammaincc(1 / beta, ops.abs(x) ** beta)
     return where(x < 0, tail, 1 - tail)
 
 

@@ -10,7 +10,7 @@ from webjax.scipy.stats._families import exp_of, log_density, probability
 
 @log_density
 def logpdf(x: Array) -> Array:
-    return -abs(x) - math.log(2)
+    return -ops.abs(x) - math.log(2)
 
 
 @probability
