@@ -1,9 +1,9 @@
 """The script that run.py starts in Pyodide. Its argument is the job, in JSON."""
 
 import json
-import os
 import sys
 from functools import partial
+from pathlib import Path
 
 import jax
 import pyodide_js
@@ -18,7 +18,7 @@ def measure_imports(job: Record) -> None:
     is_wanted = not job["only"] or any(word.lower() in "import" for word in job["only"])
     if is_wanted and ["overheads", "import", "webjax"] not in job["done"]:
         emit("start", **about)
-        numpy_ms, webjax_ms = wait(load("imports").timeImports(pyodide_js.FS, os.path.dirname(os.__file__)))
+        numpy_ms, webjax_ms = wait(load("imports").timeImports(pyodide_js.FS, str(Path(json.__file__).parents[1])))
         emit("result", **about, status="ok", ms=webjax_ms, numpy_ms=numpy_ms)
 
 

@@ -64,18 +64,18 @@ def _training(name: str, kind: str, model: Callable, model_reference: Callable, 
     def expect(*args: np.ndarray) -> Check:
         *weights, x, y = map(f64, args)
         loss = lambda weights: -(reference.log_softmax(model_reference(weights, x)) * y).sum()
-        rng, nudge = np.random.default_rng(0), 1e-9
-        directions = [rng.standard_normal(w.shape) for w in weights]
         value = loss(weights)
-        slope = (loss([w + nudge * d for w, d in zip(weights, directions)]) - value) / nudge
 
         def check(outputs: Sequence[np.ndarray]) -> None:
             *updated, got = outputs
             require_close(got, value)
-            gradients = [(w.ravel() - new.ravel()) / LEARNING_RATE for w, new in zip(weights, updated, strict=True)]
-            got_slope = sum(g @ d.ravel() for g, d in zip(gradients, directions))
-            norm = np.sqrt(sum(g @ g for g in gradients))
-            require(abs(got_slope - slope) / norm, GRADIENT_TOLERANCE, "the slope in a random direction")
+            gradients = [(w - new.reshape(w.shape)) / LEARNING_RATE for w, new in zip(weights, updated, strict=True)]
+            # Along the gradient a wrong scale shows, and along the noise anything else. Each weight counts equally.
+            rng, nudge, norms = np.random.default_rng(0), 1e-9, [np.linalg.norm(g) for g in gradients]
+            directions = [(g / norm + rng.standard_normal(g.shape)) / norm for g, norm in zip(gradients, norms)]
+            slope = (loss([w + nudge * d for w, d in zip(weights, directions)]) - value) / nudge
+            error = abs(sum(np.vdot(g, d) for g, d in zip(gradients, directions)) - slope) / len(weights) ** 0.5
+            require(error, GRADIENT_TOLERANCE, "the gradient, against a finite difference,")
 
         return check
 

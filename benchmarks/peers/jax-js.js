@@ -7,7 +7,7 @@ import { LEARNING_RATE } from "./trial.js";
 
 const { numpy: np, nn, lax, jit, tree } = jax;
 const HEADS = 4;
-const RNN_STEPS_PER_JIT = 25;
+const RNN_STEPS_PER_JIT = 10;
 
 if (!(await jax.init("webgpu")).includes("webgpu")) throw new Error("jax-js could not start WebGPU.");
 jax.defaultDevice("webgpu");
