@@ -27,13 +27,14 @@ def main(job: Record) -> None:
         "webjax": partial(WebjaxTrial, profile=job["profile"]),
         "jax-js": partial(PeerTrial.prepare, "jax-js"),
         "TensorFlow.js": partial(PeerTrial.prepare, "tfjs"),
+        "onnxruntime-web": partial(PeerTrial.prepare, "onnxruntime"),
         "WGSL copy": partial(PeerTrial.prepare, "wgsl"),
         "by hand": HandwrittenTrial,
     }
     emit("machine", adapter=jax.devices()[0].device_kind)
     for section in job["sections"]:
         for workload in sections.select(section, small=job["small"], portable=job["portable"], only=job["only"]):
-            names = sections.contenders(section, workload, peers=job["peers"])
+            names = sections.contenders(section, workload, peers=job["peers"], onnx=job["onnx"])
             compare(section, workload, {name: contenders[name] for name in names}, job["done"])
         if section == "overheads":
             measure_imports(job)

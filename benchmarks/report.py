@@ -76,15 +76,19 @@ def _comparison(rows: dict[str, Row]) -> Iterator[str]:
             speedups[name] = speedup
         line = [name, *(_cell(row, who) for who in timed), _times(speedup), _cell(row, "webjax", "kernels")]
         line += [_cell(row, who, "first_ms") for who in cold]
+        if "onnxruntime-web" in present:
+            line += [_cell(row, "onnxruntime-web"), _times(_ratio(_value(row, "onnxruntime-web"), own))]
         if "real JAX" in present:
             line += [_cell(row, "real JAX"), _share(_ratio(_value(row, "real JAX"), own))]
         lines.append(line)
     header = ["workload", *timed, "speed-up", "kernels", *(f"first call, {who}" for who in cold)]
+    header += ["onnxruntime-web", "speed-up over it"] if "onnxruntime-web" in present else []
     yield _table(header + (["real JAX", "share of its speed"] if "real JAX" in present else []), lines)
     if speedups:
         values, worst = list(speedups.values()), min(speedups, key=speedups.__getitem__)
         yield (
-            f"Against the faster peer, over {len(values)} of {len(rows)} workloads: "
+            f"Against {'the faster of ' * (len(peers) > 1)}{' and '.join(peers)}, "
+            f"over {len(values)} of {len(rows)} workloads: "
             f"geometric mean {_times(statistics.geometric_mean(values))}, median {_times(statistics.median(values))}, "
             f"minimum {_times(speedups[worst])} ({worst})."
         )
@@ -128,6 +132,8 @@ def _blocks(run: Record) -> Iterator[str]:
     options, machine, results = run["options"], run["machine"], run["results"]
     facts = [f"Adapter: {machine.get('adapter', 'none')}", f"Host: {options['host']}", "Times are in milliseconds"]
     facts += ["Small sizes"] * options["small"] + ["webjax kept to the guaranteed limits"] * options["portable"]
+    if options["peers"] and not options["onnx"]:
+        facts.append("Not installed: onnxruntime-web")
     if "ceiling" in machine:
         facts.append(f"Ceiling: {machine['ceiling']}")
     yield ". ".join([*facts, f"The run took {run['seconds']:.0f} s."])

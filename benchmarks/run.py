@@ -139,6 +139,7 @@ def main() -> int:
     options.portable |= os.environ.get("WEBJAX_PORTABLE") == "1"
     if options.portable:
         os.environ["WEBJAX_PORTABLE"] = "1"
+    options.onnx = (HERE.parent / "node_modules" / "onnxruntime-web").is_dir()
     chosen = lambda *names: [name for name in names if name in options.sections]
     run = Run(options)
     run.save()

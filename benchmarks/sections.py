@@ -73,8 +73,9 @@ def select(section: str, *, small: bool, portable: bool, only: list[str]) -> lis
     return [w for w in found if w in named or (named and w.kind == "copy")]
 
 
-def contenders(section: str, workload: Workload, *, peers: bool) -> list[str]:
+def contenders(section: str, workload: Workload, *, peers: bool, onnx: bool) -> list[str]:
     if workload.kind == "copy":
         return ["WGSL copy"]
     by_hand = ["by hand"] if workload.kind == "add" else []
-    return ["webjax", *by_hand, *(_PEERS[section] if peers else ())]
+    third_peer = ["onnxruntime-web"] if onnx and workload.kind in ("matmul", "conv", "attention") else []
+    return ["webjax", *by_hand, *([*_PEERS[section], *third_peer] if peers else [])]
