@@ -13,6 +13,7 @@ _GROUP_ELEMENTS = 8192
 _ENOUGH_GROUPS = 512
 _SMALL_CONTRACTION = 1 << 15
 """Up to this many products, tiles do not pay for themselves."""
+_LARGE_CONTRACTION = 1 << 28
 _PAIRWISE_LENGTH = 32
 """Up to this length, comparing all pairs beats a scan or a sort, because it fuses with its neighbours."""
 PREFIX_LENGTH = 512
@@ -87,8 +88,11 @@ def contract(graph: Graph, lhs: Node, rhs: Node, dimension_numbers: Any) -> Node
     if max(len(lhs_sum), len(lhs_free), len(rhs_free)) > 1:
         # Axes that merge may do so in any order. The one that is closest in memory goes last.
         left, right = memory_strides(lhs), memory_strides(rhs)
-        by_left = lhs.size >= rhs.size
-        pairs = sorted(zip(lhs_sum, rhs_sum, strict=True), key=lambda p: -(left[p[0]] if by_left else right[p[1]]))
+        side, larger, strides = (0, lhs, left) if lhs.size >= rhs.size else (1, rhs, right)
+        pairs = sorted(zip(lhs_sum, rhs_sum, strict=True), key=lambda pair: -strides[pair[side]])
+        if pairs and larger.shape[pairs[-1][side]] < 8:
+            # Too short to be read in runs, like a convolution's taps. A long last axis keeps the indices simple.
+            pairs.sort(key=lambda pair: larger.shape[pair[side]] >= 8)
         lhs_sum, rhs_sum = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
         rows, columns = sorted(lhs_free, key=lambda a: -left[a]), sorted(rhs_free, key=lambda a: -right[a])
         order[len(lhs_batch) :] = [
@@ -102,6 +106,14 @@ def contract(graph: Graph, lhs: Node, rhs: Node, dimension_numbers: Any) -> Node
     return graph.convert(graph.untranspose(product, order), lhs.dtype)
 
 
+def _repacked(graph: Graph, x: Node, order: list[int]) -> Node:
+    """A small operand is read once for every tile. If it is scattered, storing it in `order` first is cheaper."""
+    if 1 in memory_strides(x)[1:]:
+        return x
+    ordered = graph.transpose(x, order)
+    return graph.untranspose(graph.apply("copy", ordered), order)
+
+
 def _matrix_product(graph: Graph, a: Node, b: Node) -> Node:
     (batch, m, k), n = a.shape, b.shape[2]
     if min(m, n) < 4 or k < 4 or m * n < 64 or m * n * k * batch <= _SMALL_CONTRACTION:
@@ -109,6 +121,9 @@ def _matrix_product(graph: Graph, a: Node, b: Node) -> Node:
         left = graph.broadcast(a, space, (0, 1, 3))
         right = graph.broadcast(b, space, (0, 3, 2))
         return reduce(graph, graph.apply("mul", left, right), "add", [3])
+    if m * n * k * batch >= _LARGE_CONTRACTION:
+        a = _repacked(graph, a, [0, 2, 1]) if 16 * m <= n else a
+        b = _repacked(graph, b, [0, 1, 2]) if 16 * n <= m else b
     tiles = batch * -(-m // 32) * -(-n // 32)
     splits = min(k // 512, _ENOUGH_GROUPS // tiles)
     if splits < 4:

@@ -87,6 +87,11 @@ class Graph:
         self.source: Source = None
         self._known: dict[tuple[Any, ...], Node] = {}
 
+    def __del__(self) -> None:
+        # Freeing a long chain of nodes would recurse in C, and overflow the browser's stack.
+        for node in self.nodes:
+            node.inputs = ()
+
     def new(self, op: str, inputs: Sequence[Node], attr: Any, shape: Shape, dtype: DType) -> Node:
         self.nodes.append(Node(op, tuple(inputs), attr, shape, dtype, self.source))
         return self.nodes[-1]

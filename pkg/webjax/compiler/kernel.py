@@ -113,6 +113,8 @@ class Body:
 
     def apply(self, name: str, dtype: DType, *args: int, attr: Any = None) -> int:
         """An elementwise operation, or the operand that it would only pass on."""
+        if name == "copy":
+            return args[0]
         if name in _NEUTRAL:
             for own, other in (args, args[::-1]):
                 if (

@@ -135,7 +135,9 @@ class RowSchedule(Schedule):
             return Scope(writer, kernel, buffers, {**outer.variables, "column": column}), column
 
         # Unrolled, a thread's few elements stay in registers from one pass to the next.
-        unrolled = steps == 1 or (self.wide and steps <= 4 and len(kernel.ops) <= 64 and not self.target.software)
+        unrolled = steps == 1 or (
+            self.wide and steps <= 8 and steps * len(kernel.ops) <= 256 and not self.target.software
+        )
         kept = [scope_at(ix.constant(step)) for step in range(steps)] if unrolled else []
         for layer in range(passes):
             numbers = [number for number in self.reductions if layers[number] == layer + 1]
