@@ -10,7 +10,7 @@ import { runJob, warnOfRejection } from "./boot.js";
 
 const EVENT_MARK = "\x1e";
 // Without these, Dawn hides shader-f16 on NVIDIA's Vulkan driver.
-const DAWN_OPTIONS = ["enable-dawn-features=allow_unsafe_apis,vulkan_enable_f16_on_nvidia"];
+const DAWN_OPTIONS = ["enable-dawn-features=allow_unsafe_apis,vulkan_enable_f16_on_nvidia", "disable-dawn-features=timestamp_quantization"];
 
 /**
  * @type {{job: import("./boot.js").Job, pyodideUrl: string, dawnUrl: string, mayHaveGpu: boolean,

@@ -109,7 +109,10 @@ fn hyperbolic_tangent(x: f32) -> f32 {
   let n = round(twice * 1.442695041);
   let power_of_2 = bitcast<f32>((i32(n) + 127) << 23u);
   let e = fma(power_of_2, small_expm1(fma(n, -0.6931471806, twice)), power_of_2 - 1.0);
-  return select(with_sign(select(e / (e + 2.0), 1.0, twice > 18.0), x), x, is_nan(x));
+  // Near 1, the distance from 1 is what is computed, so that the result is rounded only once.
+  let near_1 = e > 2.0;
+  let ratio = select(e, 2.0, near_1) / (e + 2.0);
+  return select(with_sign(select(ratio, 1.0 - ratio, near_1), x), x, is_nan(x));
 }
 
 fn small_log1p(f: f32) -> f32 {

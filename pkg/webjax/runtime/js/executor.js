@@ -17,7 +17,7 @@ import { Queue } from "./queue.js";
  *   | {op: "branch", slots: number[], blocks: Step[][]}
  *   | {op: "host", slots: number[], call: number, reads: number[]}} Step
  * @typedef {{shaders: string[], inputs: number, scratch: number[], outputs: number[], steps: Step[], waits: boolean}} Plan
- * @typedef {Plan & {handle: number, pipelines: Pipeline[]}} Program
+ * @typedef {Plan & {handle: number, pipelines: Pipeline[], favourites: Allocation[][]}} Program
  * @typedef {{call: number, args: Uint8Array[]}} HostRequest
  * @typedef {{data: Uint8Array, release(): void}} PythonBytes
  */
@@ -67,7 +67,8 @@ export class Executor {
     /** @type {Plan} */
     const plan = JSON.parse(json);
     const found = plan.shaders.map((code) => this.#pipelines.get(code, concurrently));
-    const keep = (/** @type {Pipeline[]} */ pipelines) => void this.#programs.set(handle, { ...plan, handle, pipelines });
+    const keep = (/** @type {Pipeline[]} */ pipelines) =>
+      void this.#programs.set(handle, { ...plan, handle, pipelines, favourites: plan.scratch.map(() => []) });
     if (!found.some((pipeline) => pipeline instanceof Promise)) return keep(/** @type {Pipeline[]} */ (found));
     return Promise.all(found.map((pipeline) => Promise.resolve(pipeline))).then(keep, async (error) => {
       // The error scopes hold the same fault, which has harmed no array.
@@ -146,7 +147,7 @@ export class Executor {
     const program = /** @type {Program} */ (this.#programs.get(handle));
     if (handles.length > program.inputs) this.free(...handles.splice(program.inputs));
     const table = handles.map((input) => this.#allocation(input));
-    for (const size of program.scratch) table.push(this.#pool.acquire(size));
+    for (const allocation of this.#pool.acquireAll(program.scratch, program.favourites)) table.push(allocation);
     if (program.waits) return this.#runWaiting(program, table, firstOutput);
     this.#record(program, program.steps, table);
     this.#deliver(program, table, firstOutput, program.outputs);
@@ -166,8 +167,7 @@ export class Executor {
       this.#buffers.set(firstOutput + position, allocation);
       table[slot] = undefined;
     });
-    // Released in reverse, the next run finds each buffer in the same slot, and so its bind groups too.
-    for (let slot = table.length - 1; slot >= program.inputs; slot--) {
+    for (let slot = program.inputs; slot < table.length; slot++) {
       const allocation = table[slot];
       if (allocation) this.#pool.release(allocation, this.#queue.lastBatch);
     }

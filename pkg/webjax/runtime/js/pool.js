@@ -11,9 +11,10 @@
  */
 
 const SPARE_BYTES = 256 << 20;
+const FAVOURITES = 3;
 
 export class Pool {
-  /** @type {Map<number, Allocation[]>} */
+  /** @type {Map<number, Set<Allocation>>} */
   #idle = new Map();
   #device;
   #nextId = 1;
@@ -26,9 +27,21 @@ export class Pool {
     this.#device = device;
   }
 
-  /** @param {number} size */
-  acquire(size) {
-    return this.#lend(this.#idle.get(size)?.pop(), size);
+  /**
+   * One buffer for each size. A slot gets one that it has had before if it can, so that its bind groups are found again.
+   * @param {number[]} sizes
+   * @param {Allocation[][]} favourites for each slot; this updates them
+   */
+  acquireAll(sizes, favourites) {
+    const found = sizes.map((size, slot) => {
+      const idle = this.#idle.get(size);
+      return favourites[slot].find((allocation) => idle?.delete(allocation));
+    });
+    return sizes.map((size, slot) => {
+      const allocation = this.#lend(found[slot] ?? this.#takeOldest(size, Infinity), size);
+      if (!found[slot] && favourites[slot].unshift(allocation) > FAVOURITES) favourites[slot].pop();
+      return allocation;
+    });
   }
 
   /**
@@ -37,9 +50,17 @@ export class Pool {
    * @param {number} openBatch
    */
   acquireForUpload(size, openBatch) {
-    const idle = this.#idle.get(size) ?? [];
-    const position = idle.findLastIndex((allocation) => allocation.busyUntil < openBatch);
-    return this.#lend(position < 0 ? undefined : idle.splice(position, 1)[0], size);
+    return this.#lend(this.#takeOldest(size, openBatch), size);
+  }
+
+  /**
+   * @param {number} size
+   * @param {number} before a batch that the buffer must be free for
+   */
+  #takeOldest(size, before) {
+    const idle = this.#idle.get(size);
+    const oldest = idle?.values().next().value;
+    return oldest && oldest.busyUntil < before && idle?.delete(oldest) ? oldest : undefined;
   }
 
   /**
@@ -69,8 +90,8 @@ export class Pool {
     allocation.busyUntil = busyUntil;
     this.idleBytes += allocation.size;
     const idle = this.#idle.get(allocation.size);
-    if (idle) idle.push(allocation);
-    else this.#idle.set(allocation.size, [allocation]);
+    if (idle) idle.add(allocation);
+    else this.#idle.set(allocation.size, new Set([allocation]));
   }
 
   /** Whether more lies idle than the program has ever needed at once, give or take. */
