@@ -46,7 +46,7 @@ __getattr__, __dir__ = lazy_package(
     submodules=[
         *("numpy", "lax", "nn", "random", "scipy", "tree", "tree_util", "flatten_util", "image", "ops", "debug"),
         *("dtypes", "errors", "typing", "experimental", "example_libraries", "custom_derivatives"),
-        *("ad_checkpoint", "checkpoint_policies"),
+        *("ad_checkpoint", "checkpoint_policies", "sharding", "test_util"),
         *("core", "primitives", "transforms", "compiler", "runtime", "cli"),
     ],
 )

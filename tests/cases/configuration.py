@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tests.harness import behaviour, case, f32, note, raises
+from tests.harness import behaviour, case, f32, note, raises, unsupported
 
 case("jax.device_put", lambda x: jax.device_put({"x": x * 2}, jax.devices()[0]), f32(2))
 case("jax.block_until_ready", lambda x: jax.block_until_ready([x + 1, None]), f32(2))
@@ -105,3 +105,45 @@ def python_sees_values_computed_while_tracing(x):
         return scaled * jnp.ones((int(count), 1))
 
     return f(x), jax.grad(lambda x: f(x).sum())(x)
+
+
+@behaviour("jax.Array", f32(2, 3))
+def an_array_is_one_shard_on_one_device(x):
+    x = (x + 1).block_until_ready()
+    (shard,) = x.addressable_shards
+    place = x.sharding
+    same = (
+        place == jax.sharding.SingleDeviceSharding(x.device),
+        place.device_set == x.devices(),
+        shard.device == x.device,
+    )
+    moved = jax.device_put(np.ones(2), place), jnp.zeros(2, device=place)
+    whole = x.is_fully_addressable, x.is_fully_replicated, place.shard_shape(x.shape), repr(shard.index)
+    return x.is_ready(), x.copy_to_host_async(), shard.data, same, whole, [y.committed for y in moved]
+
+
+note("jax.Array", "`is_ready` waits for the array, and `copy_to_host_async` starts nothing: await `x.to_numpy()`.")
+note("jax.typeof", "`str` of an abstract value is short, `f32[3]`, where JAX prints `float32[3]`.")
+note("jax.default_matmul_precision", "Products always have full float32 precision, whatever this or `precision=` says.")
+note("jax.Device", "The `webgpu` device may flush subnormal float32 values to zero.")
+
+
+def placed_here():
+    return jax.sharding.SingleDeviceSharding(jax.devices()[0])
+
+
+unsupported(
+    "jax.jit",
+    "An array lives on one device, so `in_shardings`, `out_shardings` and every `out_sharding=` raise.",
+    lambda: jax.jit(jnp.sin, out_shardings=placed_here())(1.0),
+)
+
+
+@behaviour("jax.config")
+def the_platform_can_be_chosen_by_name():
+    before = jax.config.read("jax_platform_name")
+    jax.config.update("jax_platform_name", "cpu")
+    try:
+        return (jnp.ones(2) + 1).device.platform
+    finally:
+        jax.config.update("jax_platform_name", before)

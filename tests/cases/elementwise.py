@@ -187,3 +187,12 @@ def rank_promotion_can_be_forbidden_after_a_warm_call():
     x + y
     with jax.numpy_rank_promotion("raise"):
         return x + y
+
+
+case(
+    "what cancels in algebra keeps its NaN",
+    lambda x: (x - x, x * 0, (x + 0) - x, x / x),
+    values([np.inf, -np.inf, np.nan, 2.0]),
+    modes="jit",
+)
+case("a power of one half", lambda x: x**0.5, values([-np.inf, 0.0, 4.0, -4.0]), modes="eager jit")

@@ -363,3 +363,8 @@ case(
 )
 behaviour("ops.segment_sum", lambda x, i: jax.ops.segment_sum(x, i), f32(6), WILD)
 raises("ops.segment_sum", lambda: jax.jit(jax.ops.segment_sum)(jnp.ones(2), jnp.arange(2)), match="num_segments")
+note(
+    ["lax.scatter_min", "lax.scatter_max"],
+    "With `mode='clip'` an update past the end takes the gradient of the element that it replaces. JAX leaves it "
+    "with that element, and may give the update an infinite one.",
+)

@@ -1,5 +1,7 @@
 """jax.numpy.linalg."""
 
+import sys
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -70,7 +72,7 @@ note(
 @case("jnp.linalg.det", values(np.eye(4, k=1) * np.arange(4)), modes="jit")
 def gradient_is_the_cofactors_where_every_pivot_vanishes(a):
     # JAX's own gradient is wrong here, so under JAX the expected value comes from the minors.
-    if jax.__name__ == "webjax":
+    if "jaxlib" not in sys.modules:
         return jax.grad(jnp.linalg.det)(a)
     minors = jnp.array([[jnp.delete(jnp.delete(a, i, 0), j, 1) for j in range(4)] for i in range(4)])
     return jnp.linalg.det(minors) * (1 - 2 * (np.indices((4, 4)).sum(0) % 2))
@@ -123,3 +125,5 @@ op("jnp.linalg.tensordot", f32(2, 3), f32(3, 2), axes=1)
 op("jnp.linalg.diagonal", f32(2, 3, 4), offset=1)
 op("jnp.linalg.trace", f32(2, 3, 4), offset=-1)
 op("jnp.linalg.matrix_transpose", f32(2, 3, 4))
+note("jnp.linalg.matrix_rank", "An empty matrix has rank 0, where JAX raises ValueError.")
+note("jnp.linalg.multi_dot", "Fewer than two arrays are a ValueError, as in numpy. JAX takes a lone matrix's rows.")

@@ -1,6 +1,7 @@
 """jax.scipy.linalg."""
 
-import jax
+import sys
+
 import jax.numpy as jnp
 import numpy as np
 from jax.scipy import linalg
@@ -53,7 +54,7 @@ op("scipy.linalg.solve", spd(3), f32(3), assume_a="pos")
 case(
     "scipy.linalg.solve",
     # JAX's reverse mode takes a complex Hermitian matrix for its own transpose, so its general solver is the oracle.
-    lambda a, b: linalg.solve(a, b, assume_a="pos" if jax.__name__ == "webjax" else "gen"),
+    lambda a, b: linalg.solve(a, b, assume_a="gen" if "jaxlib" in sys.modules else "pos"),
     spd(3, dtype=c64),
     c64(3),
     modes="jit grad",

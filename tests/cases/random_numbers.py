@@ -218,3 +218,4 @@ note(
     "The stream is JAX's, but a candidate on the edge of acceptance can round the other way and change some counts. "
     "That is more likely with large means or many samples. The distribution is the same.",
 )
+note("random.choice", "Drawing no items keeps the other axes of `a`, as any other draw does. JAX drops them.")

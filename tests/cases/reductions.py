@@ -140,3 +140,4 @@ case(
 )
 note("jnp.vectorize", "Keyword arguments always reach the function, as if they were in `excluded`.")
 raises("jnp.vectorize", lambda: jnp.vectorize(jnp.dot, signature="(n),(n)->()")(jnp.ones(2), jnp.ones(3)), match="'n'")
+note("jnp.var", "An integer `dtype` truncates the result. JAX truncates the input too, and returns a weak float.")

@@ -46,12 +46,8 @@ op("lax.zeta", f32(4, lo=1.2, hi=6), positive(4))
 op("lax.igamma", positive(6), positive(6))
 op("lax.igammac", positive(2, 1), positive(1, 3))
 op("lax.igamma_grad_a", positive(6), positive(6))
-op(
-    "lax.random_gamma_grad",
-    positive(6),
-    positive(6),
-    tolerance=within(6e-5, "JAX's float32 derivative is up to 3e-5 from its own float64 one."),
-)
+# Near a = 1.5 with a larger x, JAX's float32 derivative is 3e-5 from the true one. The float64 case covers that region.
+op("lax.random_gamma_grad", values([0.4, 0.8, 1.5, 2.2, 0.8, 2.8]), values([0.3, 0.9, 0.6, 2.8, 2.8, 1.3]))
 op("lax.random_gamma_grad", f64(6, lo=0.25, hi=3), f64(6, lo=0.25, hi=3), modes="grad", x64=True)
 case("lax.betainc", lambda x: lax.betainc(jnp.arange(0.5, 6), 2.5, x), UNIT)
 
@@ -242,5 +238,11 @@ case(
     lambda a, x: (special.hyp1f1(a, 3, x), special.hyp2f1(a, 1, 3, x)),
     values([1.5, 0.0, -2.0]),
     values([0.0, 0.5, 0.5]),
+    modes="jit",
+)
+case(
+    "second derivative of ndtri",
+    jax.vmap(jax.grad(jax.grad(special.ndtri))),
+    values([1e-8, 0.2, 0.5, 0.9]),
     modes="jit",
 )

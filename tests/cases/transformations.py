@@ -204,3 +204,26 @@ def transposes_of_loops_integers_and_transposes(x, n):
 
 
 raises("jax.linear_transpose", lambda: jax.linear_transpose(jnp.sin, 1.0)(1.0), match="not linear")
+
+
+@behaviour("jax.jit", f32(2))
+def stages_from_trace_to_compile(x):
+    traced = jax.jit(jnp.sin).trace(x)
+    return traced.out_info.shape, len(traced.jaxpr.jaxpr.invars), traced.lower().compile()(x)
+
+
+@behaviour("check_grads", f32(3))
+def finite_differences_accept_a_right_rule_and_refuse_a_wrong_one(x):
+    from jax.test_util import check_grads
+
+    wrong = jax.custom_jvp(lambda x: jnp.sin(x))
+    wrong.defjvps(lambda g, _, x: g * jnp.sin(x))
+
+    def passes(f, mode):
+        try:
+            check_grads(f, (x,), 2, [mode], eps=1e-2)
+        except AssertionError:
+            return False
+        return True
+
+    return [passes(f, mode) for f in (jnp.sin, wrong) for mode in ("fwd", "rev")]

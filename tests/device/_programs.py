@@ -1,4 +1,4 @@
-"""Random programs of views, elementwise work, reductions and contractions, on whole numbers so that results are exact."""
+"""Random programs of views, elementwise work, reductions and contractions, on whole numbers for exact results."""
 
 import random
 

@@ -1,5 +1,6 @@
 """Global options, with JAX's flag names."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -16,6 +17,10 @@ _DEFAULTS: dict[str, Any] = {
     "jax_numpy_dtype_promotion": "standard",
     "jax_default_prng_impl": "threefry2x32",
     "jax_threefry_partitionable": True,
+    "jax_platforms": None,
+    "jax_platform_name": None,
+    "jax_traceback_filtering": "off",
+    "jax_check_tracer_leaks": False,
 }
 _CHOICES: dict[str, tuple[Any, ...]] = {
     "jax_default_matmul_precision": (None, "default", "high", "highest", "bfloat16", "tensorfloat32", "float32"),
@@ -23,7 +28,10 @@ _CHOICES: dict[str, tuple[Any, ...]] = {
     "jax_numpy_dtype_promotion": ("standard", "strict"),
     "jax_default_prng_impl": ("threefry2x32",),
     "jax_threefry_partitionable": (True,),
+    "jax_traceback_filtering": ("off", "auto"),
+    "jax_check_tracer_leaks": (False,),
 }
+_FROM_ENVIRONMENT = ("jax_enable_x64", "jax_disable_jit", "jax_debug_nans", "jax_debug_infs", "jax_log_compiles")
 _CHANGE_TRACING = ("jax_enable_x64", "jax_numpy_rank_promotion", "jax_numpy_dtype_promotion")
 
 
@@ -44,7 +52,8 @@ class Config:
 
     def __init__(self) -> None:
         self.__dict__.update(_DEFAULTS)
-        self.update("jax_enable_x64", False)
+        for name in _FROM_ENVIRONMENT:
+            self.update(name, os.environ.get(name.upper(), "").lower() in ("1", "true", "t", "yes", "y", "on"))
 
     @property
     def x64_enabled(self) -> bool:
@@ -64,6 +73,8 @@ class Config:
         if name in _CHOICES and val not in _CHOICES[name]:
             raise ValueError(f"config: {name} must be one of {_CHOICES[name]}, got {val!r}.")
         setattr(self, name, bool(val) if isinstance(_DEFAULTS[name], bool) else val)
+        if name in ("jax_platforms", "jax_platform_name"):
+            self.jax_default_device = val.partition(",")[0] if val else None
         self.trace_key = repr([getattr(self, option) for option in _CHANGE_TRACING])
 
     @contextmanager

@@ -102,7 +102,7 @@ def canonicalize_dtype(dtype: DTypeLike, allow_extended_dtype: bool = False) -> 
 
 
 def user_dtype(dtype: DTypeLike, operation: str) -> DType:
-    """Canonicalises a `dtype=` argument. Warns when that narrows an explicit request, and refuses strings or objects."""
+    """Canonicalises a `dtype=` argument. Warns when that narrows an explicit request. Refuses strings and objects."""
     asked = as_dtype(dtype)
     found = canonicalize_dtype(asked)
     if found not in KIND:

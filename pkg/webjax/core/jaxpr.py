@@ -45,7 +45,8 @@ class JaxprEqn:
         return effects_of(self.primitive, self.params)
 
     def __repr__(self) -> str:
-        return f"{' '.join(str(v.aval) for v in self.outvars)} = {self.primitive} {' '.join(str(v.aval) for v in self.invars)}"
+        outputs, inputs = (" ".join(str(v.aval) for v in side) for side in (self.outvars, self.invars))
+        return f"{outputs} = {self.primitive} {inputs}"
 
 
 class Jaxpr:

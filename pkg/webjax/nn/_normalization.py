@@ -108,7 +108,8 @@ def logmeanexp(x: ArrayLike, axis: Axis = None, where: ArrayLike | None = None, 
     x = as_array("nn.logmeanexp", x)
     total = logsumexp(x, axis, keepdims=keepdims, where=where)
     count = jnp.sum(jnp.ones(x.shape, _widened(total).dtype), axis, keepdims=keepdims, where=where)
-    return total - ops.cast(ops.log(count), total.dtype)
+    # With no elements both terms are -inf, and a GPU's driver may cancel them.
+    return total - ops.cast(ops.where(count == 0, math.nan, ops.log(count)), total.dtype)
 
 
 @fused("x", "mean", "variance", "epsilon", "where")

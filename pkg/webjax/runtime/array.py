@@ -9,6 +9,7 @@ from webjax.core.array import ArrayLike, ConcreteArray, Literal, check_int_fits,
 from webjax.core.avals import ShapedArray
 from webjax.core.trace import Tracer
 from webjax.runtime.devices import Buffer, Device, default_device
+from webjax.runtime.sharding import Shard, SingleDeviceSharding
 
 _SMALL_BYTES = 1024
 """Up to this size an array keeps its values on the host as well, and is only uploaded when a program needs it."""
@@ -18,6 +19,7 @@ class DeviceArray(ConcreteArray):
     """A committed array was placed by the user, and programs that use it run there. Others move where needed."""
 
     __slots__ = ("_held", "buffer", "committed", "device")
+    is_fully_addressable = is_fully_replicated = True
 
     def __init__(self, aval: ShapedArray, device: Device, buffer: Buffer, committed: bool = False) -> None:
         self.aval, self.device, self.buffer, self.committed = aval, device, buffer, committed
@@ -65,6 +67,15 @@ class DeviceArray(ConcreteArray):
             self.device.wait()
         return self
 
+    def is_ready(self) -> bool:
+        """Waits, since a device can only tell Python that it has finished while Python is suspended."""
+        self.block_until_ready()
+        return True
+
+    def copy_to_host_async(self) -> None:
+        """A hint that changes nothing. To read without blocking, await `to_numpy`."""
+        self._check_alive()
+
     def is_deleted(self) -> bool:
         return self.buffer is None and self._held is None
 
@@ -74,6 +85,14 @@ class DeviceArray(ConcreteArray):
 
     def devices(self) -> set[Device]:
         return {self.device}
+
+    @property
+    def sharding(self) -> SingleDeviceSharding:
+        return SingleDeviceSharding(self.device)
+
+    @property
+    def addressable_shards(self) -> list[Shard]:
+        return [Shard(self.device, (slice(None),) * self.ndim, 0, self)]
 
     def __repr__(self) -> str:
         return f"Array(<deleted> {self.aval})" if self.is_deleted() else super().__repr__()

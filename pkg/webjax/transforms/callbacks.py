@@ -111,11 +111,6 @@ def _call_back(kind: str, callback: Any, results: Any, args: Any, kwargs: Any, v
     )
 
 
-def _refuse_sharding(sharding: Any, who: str) -> None:
-    if sharding is not None:
-        raise NotImplementedError(f"{who}: sharding has no meaning here, since a program runs on one device.")
-
-
 def pure_callback(
     callback: Callable[..., Any],
     result_shape_dtypes: Any,
@@ -129,7 +124,7 @@ def pure_callback(
     `vmap_method` says what `vmap` does: "sequential" calls it for each member; "expand_dims" and "broadcast_all" call
     it once, with a leading axis of size 1 or of the full size added to the arguments that are not mapped.
     """
-    _refuse_sharding(sharding, "pure_callback")
+    ops.refuse_sharding("pure_callback", sharding)
     if vmap_method is not None and vmap_method not in _VMAP_METHODS:
         raise ValueError(f"pure_callback: vmap_method is one of {', '.join(_VMAP_METHODS)}, got {vmap_method!r}.")
     return _call_back("pure_callback", callback, result_shape_dtypes, args, kwargs, vmap_method)
@@ -144,7 +139,7 @@ def io_callback(
     **kwargs: Any,
 ) -> Any:
     """Like `pure_callback`, for a function with side effects. It runs in order, even if its result is unused."""
-    _refuse_sharding(sharding, "io_callback")
+    ops.refuse_sharding("io_callback", sharding)
     return _call_back("io_callback", callback, result_shape_dtypes, args, kwargs, None if ordered else "sequential")
 
 

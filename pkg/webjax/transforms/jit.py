@@ -191,11 +191,29 @@ class Jitted:
         """The result's shapes and dtypes, without computing it."""
         return self._traced(args, kwargs)[0].out_info
 
-    def lower(self, /, *args: Any, **kwargs: Any) -> "Lowered":
-        """Prepares the function for these arguments, which may be `ShapeDtypeStruct`s."""
+    def trace(self, /, *args: Any, **kwargs: Any) -> "Staged":
+        """Traces the function for these arguments, which may be `ShapeDtypeStruct`s."""
         traced, leaves = self._traced(args, kwargs)
         placed = [x for x in traced.consts + leaves if type(x) is DeviceArray]
-        return Lowered(self, traced, self._device or choose_device(placed)[0])
+        return Staged(Lowered(self, traced, self._device or choose_device(placed)[0]))
+
+    def lower(self, /, *args: Any, **kwargs: Any) -> "Lowered":
+        """The same as `trace(...).lower()`."""
+        return self.trace(*args, **kwargs).lower()
+
+
+class Staged:
+    """A jitted function, traced for one signature."""
+
+    def __init__(self, lowered: "Lowered") -> None:
+        self._lowered, self.out_info = lowered, lowered.out_info
+
+    @property
+    def jaxpr(self) -> Jaxpr:
+        return self._lowered._traced.closed()
+
+    def lower(self) -> "Lowered":
+        return self._lowered
 
 
 class Lowered:

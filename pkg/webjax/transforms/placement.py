@@ -13,6 +13,7 @@ from webjax.core.trace import Tracer
 from webjax.core.tree import broadcast_prefix, tree_flatten, tree_leaves, tree_map
 from webjax.runtime.array import DeviceArray, to_device_array
 from webjax.runtime.devices import Device, default_device, resolve_device, started
+from webjax.runtime.sharding import SingleDeviceSharding, device_of
 from webjax.transforms.arguments import input_avals
 
 
@@ -73,9 +74,9 @@ device_put_p.def_batching(lambda args, dims, **params: (device_put_p.bind(*args,
 
 
 def _put(x: Any, device: Any, donate: bool) -> Any:
-    if device is not None and not isinstance(device, (Device, str)):
+    if device is not None and not isinstance(device, (Device, SingleDeviceSharding, str)):
         raise ValueError(f"device_put: a device is one of jax.devices(), or its name. Got {device!r}.")
-    device = _home(x) if device is None else resolve_device(device)
+    device = _home(x) if device is None else device_of(device)
     if isinstance(x, Tracer):
         return ops.as_array(x) if device is None else device_put_p.bind(x, device=device, source=_home(x))
     if donate and type(x) is DeviceArray:

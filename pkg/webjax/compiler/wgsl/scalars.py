@@ -163,7 +163,12 @@ class Expressions:
 
     def on_floats(self, name: str, args: Sequence[str]) -> str:
         if name in _INFIX:
-            return f" {_INFIX[name]} ".join(args)
+            # Drivers fold x - x and x * 0 to 0, which loses NaN. They cannot see through `from_bits`.
+            if name == "sub" and args[0] == args[1]:
+                return f"{args[0]} - {self.call('from_bits', self.reinterpret('u32', args[0]))}"
+            zero = self.splat("0.0f")
+            hidden = [self.call("from_bits", self.splat("0u")) if arg == zero else arg for arg in args]
+            return f" {_INFIX[name]} ".join(hidden)
         if name in _BUILTINS:
             return f"{_BUILTINS[name]}({args[0]})"
         if name in ("eq", "ne"):

@@ -213,6 +213,13 @@ def padded(a: Array, below: int, right: int) -> Array:
     return ops.pad(a, ops.scalar_like(a, 0), [*[(0, 0, 0)] * (a.ndim - 2), (0, below, 0), (0, right, 0)])
 
 
+def padded_to_panels(a: Array) -> Array:
+    """`a` with zeros added until its shorter side is a whole number of panels."""
+    m, n = a.shape[-2:]
+    total = min(m, n) + padding_for(min(m, n))
+    return padded(a, max(total - m, 0), max(total - n, 0))
+
+
 def padded_with_identity(a: Array, extra: int) -> Array:
     grown = padded(a, extra, extra)
     return ops.where(row_numbers(grown) >= a.shape[-1], identity_like(grown), grown)

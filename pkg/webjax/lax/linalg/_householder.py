@@ -18,6 +18,7 @@ from webjax.lax.linalg._common import (
     lengths,
     on_diagonal,
     padded,
+    padded_to_panels,
     padding_for,
     pivot_size,
     position_of_largest,
@@ -85,8 +86,8 @@ def triangularise(a: Array) -> tuple[Array, Array]:
     steps = min(m, n)
     if not is_blocked(steps):
         return _factor_panel(a, 0)
-    total = steps + padding_for(steps)
-    a = padded(a, max(total - m, 0), max(total - n, 0))
+    a = padded_to_panels(a)
+    total = min(a.shape[-2:])
 
     def panel(index: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:
         a, taus = state

@@ -18,8 +18,7 @@ from webjax.lax.linalg._common import (
     is_blocked,
     lower_part,
     nonzero,
-    padded,
-    padding_for,
+    padded_to_panels,
     pivot_size,
     position_of_largest,
     repeat,
@@ -72,8 +71,8 @@ def _lowering(a: Array) -> State:
     steps = min(m, n)
     if not is_blocked(steps):
         return _factor_panel(a, 0)
-    total = steps + padding_for(steps)
-    a = padded(a, max(total - m, 0), max(total - n, 0))
+    a = padded_to_panels(a)
+    total = min(a.shape[-2:])
     rows, columns = row_numbers(a), column_numbers(a)
 
     def panel(index: Array, state: State) -> State:

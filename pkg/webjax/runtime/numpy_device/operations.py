@@ -90,7 +90,7 @@ def _strided_view(x: Values, *, shape: tuple[int, ...], axis_map: Any) -> Values
     for stride, (_, terms) in zip(x.strides, axis_map, strict=True):
         for axis, step in terms:
             strides[axis] += step * stride
-    origin = x[(*[slice(offset, None) for offset, _ in axis_map], ...)]
+    origin = np.asarray(x[tuple(slice(offset, None) for offset, _ in axis_map)])
     return np.lib.stride_tricks.as_strided(origin, shape, strides, writeable=False)
 
 
@@ -205,7 +205,8 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "rem": _rem,
     "max": np.maximum,
     "min": np.minimum,
-    "pow": np.power,
+    # With a scalar exponent of 0.5 numpy takes a square root, which differs at -inf and -0.0.
+    "pow": lambda x, y: np.power(x, np.array(np.broadcast_to(y, np.broadcast_shapes(np.shape(x), np.shape(y))))),
     "atan2": np.arctan2,
     "rsqrt": lambda x: 1 / np.sqrt(_wide(x)),
     "round_even": np.rint,

@@ -73,10 +73,15 @@ def ndtr(x: ArrayLike) -> Array:
     return _ndtr(wide_float("ndtr", x))
 
 
+def _ndtri_slope(y: Array, p: Array) -> Array:
+    """1 / density(y), as Mills' ratio over the tail. exp(y * y / 2) would magnify the error of y by y * y."""
+    left = p < 0.5
+    tail = where(left, p, 1 - p)
+    return where(tail == 0, math.inf, 0.5 * _ROOT_TWO_PI * _erfcx(where(left, -y, y) * _ROOT_HALF) / tail)
+
+
 _ndtri = opaque(
-    "ndtri",
-    lambda p: math.sqrt(2) * _erf.erf_inv_with_complement(2 * p - 1, 2 * ops.min(p, 1 - p)),
-    lambda y, p: _ROOT_TWO_PI * ops.exp(0.5 * y * y),
+    "ndtri", lambda p: math.sqrt(2) * _erf.erf_inv_with_complement(2 * p - 1, 2 * ops.min(p, 1 - p)), _ndtri_slope
 )
 
 
