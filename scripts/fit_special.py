@@ -1,6 +1,6 @@
 """Fits the polynomials of the special functions, and writes pkg/webjax/lax/_coefficients.py.
 
-Run it from the repository's root with mpmath installed. Each polynomial interpolates its function at Chebyshev nodes,
+Run it from the root of the repository, in `.venv`. Each polynomial interpolates its function at Chebyshev nodes,
 and has the lowest degree that reaches the precision of its float type.
 """
 

@@ -19,7 +19,7 @@ from .catalog import Entry
 from .runner import Verdict, run_entries
 from .targets import Target
 
-LARGEST_BATCH = 200
+LARGEST_BATCH = 350
 
 
 class Schedule:
