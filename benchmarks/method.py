@@ -14,6 +14,8 @@ from workloads import Workload
 
 ROUNDS = 5
 ROUND_MS = 40
+WARM_UP_SECONDS = 0.5
+"""An idle GPU lowers its clocks, and takes about this long to raise them again."""
 
 
 class Trial(Protocol):
@@ -62,9 +64,9 @@ class JaxTrial:
 
 def _time(trial: Trial, max_calls: int) -> Record:
     first = trial.round(1)
-    calls = 1
-    # The wait is most of a single short call, so the estimate is refined once. This is also the warm-up.
-    for _ in range(2):
+    calls, rounds_done, warm_at = 1, 0, time.perf_counter() + WARM_UP_SECONDS
+    # The wait is most of a single short call, so the estimate is refined at least once. This is also the warm-up.
+    while (rounds_done := rounds_done + 1) <= 2 or time.perf_counter() < warm_at:
         each = trial.round(calls) / calls
         if each > 25 * ROUND_MS:
             return {"first_ms": first, "ms": each, "calls": 1, "rounds_ms": [each]}

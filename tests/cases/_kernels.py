@@ -53,6 +53,14 @@ def rotating_carries(*parts):
     return lax.fori_loop(0, 5, lambda i, c: (*c[1:], c[0].at[i].add(c[1][i])), parts)
 
 
+def independent_elements(x, row, small):
+    def step(i, state):
+        a, b, small, total = state
+        return b, (a + b * row + i) % 7, small * 3 + 1, total + i
+
+    return lax.fori_loop(0, 9, step, (x, -x, small, 0))
+
+
 def branch_in_a_loop(x):
     def halve_until_small(v):
         return lax.while_loop(lambda v: abs(v).max() > 4, lambda v: v / 2, v)
@@ -63,6 +71,7 @@ def branch_in_a_loop(x):
 PROGRAMS = {
     "map with a ragged tail": (lambda x, y: (x * y + 1, x > y), f32(16387), f32(16387)),
     "map over views": (lambda x, b: (x.T + b, x[::-1, 1:] * 2, jnp.pad(x, ((1, 0), (4, 4)))), f32(132, 128), f32(132)),
+    "map that transposes": (lambda x: (x.transpose(0, 2, 1) + 1, x.transpose(2, 0, 1) > 0), f32(3, 96, 72)),
     "map of packed types": (
         lambda a, b, c, d, e: (a * 3, b + b, c * 2, d * 2, ~e, a[1:] - 1),
         *(i8(16390), i16(16390), f16(16390), bf16(16390), booleans(16390)),
@@ -106,6 +115,11 @@ PROGRAMS = {
         lambda ids, v: (jnp.zeros(20, "uint8").at[ids].add(v), jnp.zeros(20, "uint8").at[ids].set(v)),
         *(i32(2000, lo=-3, hi=25), u8(2000)),
     ),
+    "crowded scatters": (
+        lambda ids, v: (v[:7].at[ids].add(v), v[:7].at[ids].max(v), v[:7, 0].astype(int).at[ids].add(1)),
+        *(i32(3000, lo=-1, hi=9), whole(3000, 3)),
+    ),
+    "loop with a thread for each element": (independent_elements, whole(70, 33), whole(33), i8(70, 33)),
     "loop in one shader": (recurrence, whole(24, 24), whole(50, 24)),
     "loop of dispatches": (recurrence, whole(64, 64), whole(6, 16, 64)),
     "while in one shader": (collatz_steps, i32(300, lo=1, hi=30)),

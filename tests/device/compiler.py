@@ -59,7 +59,7 @@ def test_tuned_loops_in_one_shader():
     check_tuned("loop in one shader", "while in one shader", "many small carries", "nested control in one shader")
 
 
-@only_on("webgpu")
+@only_on("webgpu", "wasm")
 def test_random_programs_agree_with_the_numpy_device():
     first, count = map(int, os.environ.get("WEBJAX_FUZZ", "0,30").split(","))
     for seed in range(first, first + count):
@@ -100,6 +100,11 @@ def test_a_small_loop_is_one_dispatch_however_long():
 
 
 @only_on("webgpu")
+def test_a_large_loop_of_independent_elements_is_one_dispatch():
+    assert dispatches(lambda x: lax.fori_loop(0, 20, lambda i, z: z * x + i, x), (300, 300)) == 1
+
+
+@only_on("webgpu", "wasm")
 def test_a_long_chain_needs_no_deep_recursion():
     def chain(x):
         for _ in range(1500):

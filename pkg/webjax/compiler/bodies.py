@@ -1,5 +1,6 @@
 """Each root as a scalar body: its value at one position, in terms of loads from other roots."""
 
+import math
 from collections.abc import Generator, Sequence
 from typing import Any
 
@@ -91,9 +92,16 @@ class _Builder:
 
     def update(self) -> Task:
         root, (x, updates, *indices) = self.root, self.root.inputs
-        position = ix.unravel(ix.variable("i", updates.size), updates.shape)
+        flat = ix.variable("i", updates.size)
+        position = ix.unravel(flat, updates.shape)
         if root.op == "scatter":
-            target, guard = self.run(self.indexed(x, indices[0], root.attr[1], updates.shape, position, check=True))
+            _, numbers, copies = root.attr
+            # With several copies, the first axis is theirs, and each slice of updates goes to the next one.
+            shape = x.shape[copies > 1 :]
+            target, guard = self.run(self.indexed(shape, indices[0], numbers, updates.shape, position, check=True))
+            if copies > 1:
+                turn = ix.divide(flat, math.prod(updates.shape[axis] for axis in numbers[0]))[0]
+                target = (ix.divide(turn, copies)[1], *target)
         else:
             target, guard = self.run(self.window(x, updates.shape, indices, position)), None
         store = Store(root, ix.ravel(target, x.shape), self.value(updates, position), guard, root.attr and root.attr[0])
@@ -150,7 +158,7 @@ class _Builder:
         if op == "dynamic_slice":
             return (yield x, self.intern((yield from self.window(x, node.shape, node.inputs[1:], position))))
         if op == "gather":
-            source, _ = yield from self.indexed(x, node.inputs[1], node.attr, node.shape, position, check=False)
+            source, _ = yield from self.indexed(x.shape, node.inputs[1], node.attr, node.shape, position, check=False)
             return (yield x, self.intern(source))
         args = []
         for operand in node.inputs:
@@ -206,21 +214,28 @@ class _Builder:
         return tuple(source)
 
     def indexed(
-        self, x: Node, indices: Node, numbers: Any, shape: Sequence[int], position: Position, *, check: bool
+        self,
+        extent: Sequence[int],
+        indices: Node,
+        numbers: Any,
+        shape: Sequence[int],
+        position: Position,
+        *,
+        check: bool,
     ) -> Visit:
-        """The place in `x` of one element of a gather or scatter, and with `check` whether its slice is in bounds."""
+        """Where a gather or scatter reaches into `extent`, and with `check` whether its slice is in bounds."""
         window_dims, dropped, indexed_axes, x_batch, index_batch = numbers
         outer = [at for axis, at in enumerate(position) if axis not in window_dims]
         window_of = dict(
-            zip([d for d in range(len(x.shape)) if d not in dropped and d not in x_batch], window_dims, strict=True)
+            zip([d for d in range(len(extent)) if d not in dropped and d not in x_batch], window_dims, strict=True)
         )
-        source = [position[window_of[d]] if d in window_of else ix.ZERO for d in range(len(x.shape))]
+        source = [position[window_of[d]] if d in window_of else ix.ZERO for d in range(len(extent))]
         for d, paired in zip(x_batch, index_batch, strict=True):
             source[d] = outer[paired]
         body, inside = self.body, self.body.literal(True, dtypes.bool_)
         for entry, d in enumerate(indexed_axes):
             start = yield indices, self.intern((*outer, ix.constant(entry)))
-            highest = x.shape[d] - (shape[window_of[d]] if d in window_of else 1)
+            highest = extent[d] - (shape[window_of[d]] if d in window_of else 1)
             source[d] = ix.combine((source[d], 1), (self.clamped(start, highest), 1))
             for test, bound in (("ge", 0), ("le", highest)) if check else ():
                 inside = body.apply(

@@ -1,4 +1,4 @@
-"""Reductions, contractions, scans and sorts in the graph's canonical forms, split so that they fill a device."""
+"""Reductions, contractions, scans, scatters and sorts in the graph's canonical forms, split so that they fill a device."""
 
 import math
 from collections.abc import Sequence
@@ -14,6 +14,7 @@ _ENOUGH_GROUPS = 512
 _SMALL_CONTRACTION = 1 << 15
 """Up to this many products, tiles do not pay for themselves."""
 _LARGE_CONTRACTION = 1 << 28
+_CROWDED = 16
 _PAIRWISE_LENGTH = 32
 """Up to this length, comparing all pairs beats a scan or a sort, because it fuses with its neighbours."""
 PREFIX_LENGTH = 512
@@ -165,6 +166,19 @@ def _prefix(graph: Graph, matrix: Node, op: str) -> Node:
     within = graph.reshape(_prefix(graph, graph.grouped(blocks, [0, 1], [2]), op), blocks.shape)
     whole = graph.grouped(graph.apply(op, graph.broadcast(starts, blocks.shape, (0, 1)), within), [0], [1, 2])
     return graph.view(whole, matrix.shape, [(0, ((0, 1),)), (0, ((1, 1),))])
+
+
+def scatter(graph: Graph, x: Node, indices: Node, updates: Node, combine: str | None, numbers: Any) -> Node:
+    if not updates.size:
+        return x
+    copies = min(updates.size // (4 * x.size), 4096)
+    if combine is None or copies < _CROWDED or x.dtype.itemsize != 4 or graph.target.name != "webgpu":
+        return graph.add("scatter", [x, updates, indices], (combine, numbers, 1), x.shape, x.dtype)
+    # Threads that hit one place take turns. So they spread over many copies of it, which are then reduced.
+    shape = (copies, *x.shape)
+    blank = graph.literal(identity(combine, x.dtype), x.dtype, shape)
+    spread = graph.add("scatter", [blank, updates, indices], (combine, numbers, copies), shape, x.dtype)
+    return graph.apply(combine, x, reduce(graph, spread, combine, [0]))
 
 
 def stable_order(graph: Graph, keys: Node) -> Node:

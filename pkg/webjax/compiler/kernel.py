@@ -36,7 +36,7 @@ class Op(NamedTuple):
     dtype: DType
     args: tuple[int, ...] = ()
     attr: Any = None
-    index: Index | None = None
+    index: Index | None = None  # type: ignore[assignment]
 
     def needs(self) -> tuple[int, ...]:
         return self.args if self.index is None else values_in(self.index)
@@ -48,7 +48,7 @@ def values_in(index: Index) -> tuple[int, ...]:
 
 class Store(NamedTuple):
     buffer: Any
-    index: Index
+    index: Index  # type: ignore[assignment]
     value: int
     guard: int | None = None
     combine: str | None = None

@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from webjax.compiler.steps import Control, Slot, Step
+from webjax.compiler.graph import Target
+from webjax.compiler.steps import Control, Program, Slot, Step, walk
 
 
 def size_class(nbytes: int) -> int:
-    """The size of the buffer that holds `nbytes`: whole 16-byte vectors, in eight steps an octave, so that it is reusable."""
+    """The size of a buffer for `nbytes`: whole vectors, and one of eight sizes an octave, so that it gets reused."""
     step = max(256, 1 << max(nbytes.bit_length() - 4, 0))
     return max(-(-nbytes // step) * step, step)
 
@@ -54,3 +55,34 @@ def share_buffers(steps: Sequence[Step], outputs: Sequence[Slot]) -> tuple[dict[
             numbers[slot] = len(sizes)
             sizes.append(size)
     return numbers, sizes
+
+
+def check_size(nbytes: int, target: Target) -> None:
+    if nbytes > target.max_buffer_bytes:
+        owner = "this GPU" if target.name == "webgpu" else f"the {target.name} device"
+        raise MemoryError(
+            f"An array of {nbytes:,} bytes is past {owner}'s limit of {target.max_buffer_bytes:,} for one buffer."
+        )
+
+
+class BufferTable:
+    """Numbers a program's buffers for its executor: the inputs, then the constants, then the scratch buffers."""
+
+    def __init__(self, program: Program, target: Target) -> None:
+        slots = dict.fromkeys([*[slot for step in walk(program.steps) for slot in step.slots], *program.outputs])
+        check_size(max([slot.nbytes for slot in slots], default=0), target)
+        self.constants = [slot for slot in slots if slot.data is not None]
+        numbers, sizes = share_buffers(program.steps, program.outputs)
+        self.inputs = len(program.inputs) + len(self.constants)
+        self.scratch = [min(size, target.max_buffer_bytes) for size in sizes]
+        self._table = {slot: i for i, slot in enumerate([*program.inputs, *self.constants])}
+        self._table.update({slot: self.inputs + number for slot, number in numbers.items()})
+        self.outputs = self.entries(program.outputs)
+
+    def entries(self, slots: Sequence[Slot]) -> list[int]:
+        return [self._table[slot] for slot in slots]
+
+    @property
+    def new_outputs(self) -> list[int]:
+        """The outputs that need a new handle: each scratch buffer, once."""
+        return list(dict.fromkeys(entry for entry in self.outputs if entry >= self.inputs))

@@ -1,4 +1,4 @@
-"""Chooses the roots: the nodes that are computed once and named. All others are recomputed inside the roots that use them."""
+"""Chooses the roots: the nodes that are computed once. All others are recomputed inside the roots that use them."""
 
 from typing import Any, NamedTuple
 

@@ -266,12 +266,13 @@ class FlatCall:
         return outputs
 
 
-class Partial(functools.partial):  # type: ignore[type-arg]
+class Partial(functools.partial):
     """A `functools.partial` that is a pytree of its arguments, so it can be passed to transformed functions."""
 
     def __new__(cls, func: Callable[..., Any], *args: Any, **kw: Any) -> "Partial":
         # functools would merge a nested partial's arguments into these, and turn static ones into leaves.
-        return super().__new__(cls, _Opaque(func) if isinstance(func, functools.partial) else func, *args, **kw)
+        function: Any = _Opaque(func) if isinstance(func, functools.partial) else func
+        return super().__new__(cls, function, *args, **kw)
 
 
 class _Opaque(NamedTuple):

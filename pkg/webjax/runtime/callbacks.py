@@ -25,9 +25,8 @@ def call_host(
     results = eval_trace.call(callback, *[from_host(x, aval, cpu) for x, aval in zip(args, in_avals, strict=True)])
     got = [get_aval(x) for x in results]
     if len(got) != len(out_avals) or not all(map(ShapedArray.matches, got, out_avals)):
-        raise JaxRuntimeError(
-            f"A callback returned ({', '.join(map(str, got))}), but was declared to return ({', '.join(map(str, out_avals))})."
-        )
+        found, declared = (", ".join(map(str, avals)) for avals in (got, out_avals))
+        raise JaxRuntimeError(f"A callback returned ({found}), but was declared to return ({declared}).")
     return [
         host.hold(x.held() if isinstance(x, ConcreteArray) else x, a.dtype).copy()
         for x, a in zip(results, out_avals, strict=True)

@@ -63,8 +63,9 @@ def profile() -> Iterator[Profile]:
     kernels: dict[tuple[int, int], KernelProfile] = {}
     for program, label, nanoseconds in timings:
         shader, _, source = plans[program].launches[label]
+        file, line = source or (None, None)
         kernel = kernels.setdefault(
-            (program, label), KernelProfile(shader.name, *(source or (None, None)), shader.traffic, shader.code)
+            (program, label), KernelProfile(shader.name, file, line, shader.traffic, shader.code)
         )
         kernel.runs += 1
         kernel.seconds += nanoseconds / 1e9

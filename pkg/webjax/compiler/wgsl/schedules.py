@@ -1,5 +1,6 @@
 """The map, row and prefix schedules: which thread does which iterations, and how threads combine their results."""
 
+import math
 from collections.abc import Sequence
 
 from webjax.compiler import index as ix
@@ -52,10 +53,25 @@ class MapSchedule(Schedule):
         self.threads = threads or min(self.target.max_threads, power_of_two(self.items))
         self.groups = ceil_div(self.items, self.threads)
 
+    def in_patches(self, flat: Index) -> Index:
+        """Reorders a transposing map so that a workgroup covers a square patch, whose reads share cache lines."""
+        size = self.kernel.work
+        for op in self.kernel.ops:
+            if op.name == "load" and op.index is not None and self.kernel.operands[op.attr].size >= size:
+                digits = ix.digits_of(op.index, ix.variable("i", size)) or ()
+                for width, height, _ in [digit for digit in digits if digit[2] == 1]:
+                    across, down = math.gcd(width, 32), math.gcd(height, 32)
+                    if min(across, down) >= 8 and size % (width * down) == 0:
+                        band, patch, line, place = ix.unravel(
+                            flat, (size // (width * down), width // across, down, across)
+                        )
+                        return ix.combine((band, width * down), (line, width), (patch, across), (place, 1))
+        return flat
+
     def emit(self, writer: Writer, buffers: Sequence[Buffer]) -> None:
         (size,), name = self.kernel.sizes, writer.declare("let", "item", f"group * {self.threads}u + thread")
         item = ix.variable(name, self.items)
-        flat = ix.combine((item, 4), (LANE, 1)) if self.wide else item
+        flat = self.in_patches(ix.combine((item, 4), (LANE, 1))) if self.wide else item
         with writer.only_if(f"{name} < {self.items}u" if self.items % self.threads else None):
             scope = Scope(writer, self.kernel, buffers, {"i": flat})
             for store in self.kernel.stores:
@@ -111,7 +127,7 @@ class RowSchedule(Schedule):
         return ix.combine((step, 4 * self.team), (member, 4), (LANE, 1))
 
     def emit(self, writer: Writer, buffers: Sequence[Buffer]) -> None:
-        kernel, (rows, columns) = self.kernel, self.kernel.sizes
+        kernel, columns = self.kernel, self.kernel.sizes[1]
         member, place = ix.divide(self.thread, self.teams) if self.across else ix.divide(self.thread, self.team)[::-1]
         name = writer.declare(
             "let", "row", f"group * {self.teams}u + {Scope(writer, kernel, buffers, {}).index(place).code}"

@@ -53,7 +53,7 @@ class Scope:
         self,
         writer: Writer,
         kernel: Kernel,
-        buffers: Sequence[Buffer],
+        buffers: Sequence[Buffer] | Mapping[int, Buffer],
         variables: Mapping[str, Index],
         known: Mapping[int, Value] | None = None,
     ) -> None:
@@ -89,10 +89,26 @@ class Scope:
         if all(arg.literal for arg in args):
             # Overflow or NaN in a constant expression does not compile. A `let` is never constant.
             args[0] = Value(writer.let("constant", args[0].code) if not args[0].code.isidentifier() else args[0].code)
+        if op.name in ("add", "sub", "mul", "div") and dtypes.KIND[op.dtype] == "f":
+            for side in (0, 1):
+                if self._would_cancel(op.name, op.args[side], op.args[1 - side]):
+                    args[side] = Value(writer.call("opaque", args[side].wide, args[side].code), args[side].wide)
+                    break
         wide = any(arg.wide for arg in args)
         source = self.kernel.ops[op.args[-1]].dtype
         code = Expressions(writer, wide).apply(op.name, [arg.widened(wide) for arg in args], source, op.dtype, op.attr)
         return Value(writer.let(_HINTS.get(op.name, op.name), code), wide)
+
+    def _would_cancel(self, name: str, number: int, other: int) -> bool:
+        """Whether a driver might simplify this operand away: x * 0, x - x, x / x, or (x + y) - x."""
+        ops = self.kernel.ops
+        if name == "mul":
+            return ops[number].name == "literal" and ops[number].attr == "0.0"
+        if number == other:
+            return name != "add"
+        if name == "div" or ops[number].name not in ("add", "sub"):
+            return False
+        return any(term == other or ops[term].name == ops[other].name == "literal" for term in ops[number].args)
 
     def _atom(self, atom: Any) -> Value:
         if atom[0] == ix.VARIABLE:

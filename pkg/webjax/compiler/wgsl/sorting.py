@@ -21,9 +21,8 @@ def _merge_place(writer: Writer, key: str, at: str, width: str, length: str, key
         writer.line("let middle = (low + high) / 2u;")
         writer.line(f"let found = {key_at.format('middle')};")
         writer.line("// Among equal keys, those of the earlier run come first.")
-        writer.line(
-            f"if (found < {key} || (found == {key} && other_run < own_run)) {{ low = middle + 1u; }} else {{ high = middle; }}"
-        )
+        writer.line(f"let before = found < {key} || (found == {key} && other_run < own_run);")
+        writer.line("if (before) { low = middle + 1u; } else { high = middle; }")
     return f"({at} & ~{width}) + (low - other_run)"
 
 

@@ -10,6 +10,8 @@ from webjax.compiler.graph import Target
 from webjax.core.caches import memoize
 
 _MAX_GRID = 65535
+_ACCESS = re.compile(r"\b(\w+)<<([^<>]*)>>")
+_WRITE = re.compile(rf"{_ACCESS.pattern} = (.*);")
 
 
 class Shader(NamedTuple):
@@ -45,12 +47,19 @@ class Binding:
     def element_type(self) -> str:
         return f"atomic<{self.element}>" if self.atomic else f"vec4<{self.element}>" if self.vector else self.element
 
-    def resolve(self, text: str) -> str:
-        access = rf"\b{self.name}<<([^<>]*)>>"
-        if self.atomic:
-            text = re.sub(rf"{access} = (.*);", rf"atomicStore(&{self.name}[\1], \2);", text)
-            return re.sub(access, rf"atomicLoad(&{self.name}[\1])", text)
-        return re.sub(access, rf"{self.name}[\1 / 4u][\1 % 4u]" if self.vector else rf"{self.name}[\1]", text)
+
+def _resolve(text: str, bindings: dict[str, Binding]) -> str:
+    """Puts every access to a single word into the form that its binding's type needs."""
+
+    def read(match: re.Match[str]) -> str:
+        name, at = match.groups()
+        if bindings[name].atomic:
+            return f"atomicLoad(&{name}[{at}])"
+        return f"{name}[{at} / 4u][{at} % 4u]" if bindings[name].vector else f"{name}[{at}]"
+
+    if any(binding.atomic for binding in bindings.values()):
+        text = _WRITE.sub(lambda m: f"atomicStore(&{m[1]}[{m[2]}], {m[3]});" if bindings[m[1]].atomic else m[0], text)
+    return _ACCESS.sub(read, text)
 
 
 @memoize
@@ -152,7 +161,8 @@ class Writer:
     def finish(self, name: str, threads: int, groups: int, *, arena: tuple[Binding, int] | None = None) -> Shader:
         height = -(-groups // _MAX_GRID)
         width = -(-groups // height)
-        body = "\n".join(self._lines)
+        arrays = [*self.bindings, *([arena[0]] if arena else [])]
+        body = _resolve("\n".join(self._lines), {binding.name: binding for binding in arrays})
         head = (
             ["let group = id.x;"]
             if height == 1
@@ -164,13 +174,11 @@ class Writer:
             declarations.append(
                 f"@group(0) @binding({number}) var<storage, {access}> {binding.name}: array<{binding.element_type}>;"
             )
-            body = binding.resolve(body)
             if f"{binding.name}[" not in body:
                 # An automatic layout leaves out a binding that is not mentioned.
                 head.append(f"_ = &{binding.name};")
         if arena is not None:
             self.shared[arena[0].name] = f"array<{arena[0].element_type}, {arena[1]}>"
-            body = arena[0].resolve(body)
         declarations += [f"var<workgroup> {shared}: {kind};" for shared, kind in self.shared.items()]
         if "from_bits" in self._functions:
             declarations.append("var<private> runtime_zero: u32;")

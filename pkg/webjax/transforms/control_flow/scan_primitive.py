@@ -60,7 +60,7 @@ def _lowering(*args: Any, jaxpr: Jaxpr, length: int, reverse: bool, num_consts: 
             ops.dynamic_update_slice_p.bind(stack, ops.reshape(y, (1, *y.shape)), i, *[zero] * y.ndim)
             for stack, y in zip(outputs, ys, strict=True)
         ]
-        return [ops.add(i, -1 if reverse else 1), *carry, *outputs]
+        return [ops.add(i, -1 if reverse else 1) if xs or stacks else i, *carry, *outputs]
 
     operands = [*consts, *xs, Literal(length - 1 if reverse else 0, index), *init, *stacks]
     body = trace_closed(step, list(map(get_aval, operands)), "scan")
