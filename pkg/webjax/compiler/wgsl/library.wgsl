@@ -6,6 +6,11 @@ fn from_bits(bits: u32) -> f32 {
   return bitcast<f32>(bits | runtime_zero);
 }
 
+fn opaque(x: f32) -> f32 {
+  // Drivers rearrange float arithmetic as if it were exact. They cannot see through this.
+  return from_bits(bitcast<u32>(x));
+}
+
 fn magnitude(x: f32) -> u32 {
   return bitcast<u32>(x) & 0x7fffffffu;
 }
@@ -57,8 +62,8 @@ fn plain_divide(a: f32, b: f32) -> f32 {
 
 fn divide(a: f32, b: f32) -> f32 {
   // A GPU multiplies by an approximate reciprocal. One correction makes exact quotients exact.
-  let q = a / b;
-  let refined = q + fma(-q, b, a) / b;
+  let q = opaque(a / b);
+  let refined = q + opaque(fma(-q, b, a)) / b;
   return select(q, refined, is_finite(refined) & (q != 0.0));
 }
 
@@ -67,8 +72,8 @@ fn plain_square_root(x: f32) -> f32 {
 }
 
 fn square_root(x: f32) -> f32 {
-  let s = plain_square_root(x);
-  let refined = s + 0.5 * fma(-s, s, x) / s;
+  let s = opaque(plain_square_root(x));
+  let refined = s + 0.5 * opaque(fma(-s, s, x)) / s;
   return select(s, refined, is_finite(refined));
 }
 
