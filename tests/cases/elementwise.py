@@ -191,8 +191,8 @@ def rank_promotion_can_be_forbidden_after_a_warm_call():
 
 case(
     "what cancels in algebra keeps its NaN",
-    lambda x: (x - x, x * 0, (x + 0) - x, x / x),
-    values([np.inf, -np.inf, np.nan, 2.0]),
+    lambda x: (x - x, x * 0, (x + 0) - x, x / x, 0 / x),
+    values([np.inf, -np.inf, np.nan, 0.0, 2.0]),
     modes="jit",
 )
 case("a power of one half", lambda x: x**0.5, values([-np.inf, 0.0, 4.0, -4.0]), modes="eager jit")

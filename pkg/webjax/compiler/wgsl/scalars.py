@@ -162,13 +162,14 @@ class Expressions:
         return code if name in _STAY_IN_RANGE else self.narrowed(code, dtype)
 
     def on_floats(self, name: str, args: Sequence[str]) -> str:
-        if name in _INFIX:
-            # Drivers fold x - x and x * 0 to 0, which loses NaN. They cannot see through `from_bits`.
-            if name == "sub" and args[0] == args[1]:
-                return f"{args[0]} - {self.call('from_bits', self.reinterpret('u32', args[0]))}"
+        if name in ("add", "sub", "mul", "div"):
+            # Drivers fold x - x, x / x, x * 0 and 0 / x, which loses NaN. They cannot see through `from_bits`.
             zero = self.splat("0.0f")
-            hidden = [self.call("from_bits", self.splat("0u")) if arg == zero else arg for arg in args]
-            return f" {_INFIX[name]} ".join(hidden)
+            args = [self.call("from_bits", self.splat("0u")) if arg == zero else arg for arg in args]
+            if name in ("sub", "div") and args[0] == args[1]:
+                args = [args[0], self.call("from_bits", self.reinterpret("u32", args[1]))]
+        if name in _INFIX:
+            return f" {_INFIX[name]} ".join(args)
         if name in _BUILTINS:
             return f"{_BUILTINS[name]}({args[0]})"
         if name in ("eq", "ne"):
