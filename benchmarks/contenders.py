@@ -25,8 +25,9 @@ def wait(promise: Awaitable[Any]) -> Any:
 
 @functools.cache
 def load(name: str) -> Any:
-    """A module of peers/."""
-    return wait(run_js("url => import(url)")(f"{os.environ['WEBJAX_SCRIPT_URL']}peers/{name}.js"))
+    """A module of peers/. A query may follow its name."""
+    name, mark, query = name.partition("?")
+    return wait(run_js("url => import(url)")(f"{os.environ['WEBJAX_SCRIPT_URL']}peers/{name}.js{mark}{query}"))
 
 
 def _object(**fields: Any) -> Any:

@@ -140,6 +140,11 @@ def memory_bound(rows: int, columns: int) -> list[Workload]:
     ]
 
 
+def conv(images: Shape) -> Workload:
+    function, filters = lambda x, w: jax.lax.conv(x, w, (1, 1), "SAME"), (images[1], images[1], 3, 3)
+    return Workload(f"conv {label(*images)}, 3x3", "conv", function, [images, filters], _expect_conv)
+
+
 def mlp(batch: int, features: int, hidden: int) -> Workload:
     shapes = [(features, hidden), (hidden, hidden), (hidden, 10), (batch, features), (batch, 10)]
     name = f"MLP step {features}-{hidden}-{hidden}-10, batch {batch}"
@@ -147,13 +152,12 @@ def mlp(batch: int, features: int, hidden: int) -> Workload:
 
 
 def _twelve(medium: int, large: int, images: Shape, tokens: Shape, length: int, network: Shape) -> list[Workload]:
-    conv, filters = lambda x, w: jax.lax.conv(x, w, (1, 1), "SAME"), (images[1], images[1], 3, 3)
     attention, vector = jax.nn.dot_product_attention, [(length,)]
     return [
         matmul(medium),
         matmul(large),
         *memory_bound(large, large),
-        Workload(f"conv {label(*images)}, 3x3", "conv", conv, [images, filters], _expect_conv),
+        conv(images),
         Workload(f"attention {label(*tokens)}", "attention", attention, [tokens] * 3, _expect_attention),
         Workload(f"sort {label(length)}", "sort", jnp.sort, vector, lambda x: matches(np.sort(x), tolerance=0)),
         Workload(f"cumsum {label(length)}", "cumsum", jnp.cumsum, vector, lambda x: matches(np.cumsum(f64(x)))),

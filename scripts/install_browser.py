@@ -1,4 +1,4 @@
-"""Installs what the two hosts need and this computer lacks: a Chromium, the Vulkan loader and libatomic."""
+"""Installs what the hosts and the tests need and this computer lacks: Chromium, Firefox, Vulkan's loader, libatomic."""
 
 import ctypes.util
 import os
@@ -37,6 +37,8 @@ def main() -> None:
         missing = [package for name, package in LIBRARIES.items() if not ctypes.util.find_library(name)]
         if missing and not apt_install(*missing):
             print(f"The node host lacks libraries. On Debian: sudo apt install {' '.join(missing)}", file=sys.stderr)
+    if not (shutil.which("firefox-esr") or shutil.which("firefox") or apt_install("firefox-esr")):
+        print("One browser test needs Firefox on PATH. On Debian: sudo apt install firefox-esr", file=sys.stderr)
     if has_chromium() or (apt_install("chromium") and has_chromium()):
         return
     if subprocess.run([sys.executable, "-m", "playwright", "install", "--no-shell", "chromium"]).returncode:

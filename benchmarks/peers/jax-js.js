@@ -8,16 +8,19 @@ import { LEARNING_RATE } from "./trial.js";
 const { numpy: np, nn, lax, jit, tree } = jax;
 const HEADS = 4;
 const RNN_STEPS_PER_JIT = 10;
+const DEVICE = new URL(import.meta.url).searchParams.get("device") ?? "webgpu";
 
-if (!(await jax.init("webgpu")).includes("webgpu")) throw new Error("jax-js could not start WebGPU.");
-jax.defaultDevice("webgpu");
-const { queue } = jax.getWebGPUDevice();
+if (!(await jax.init(DEVICE)).includes(DEVICE)) throw new Error(`jax-js could not start its ${DEVICE} device.`);
+jax.defaultDevice(DEVICE);
+const queue = DEVICE === "webgpu" ? jax.getWebGPUDevice().queue : null;
 
 // jax-js submits only what is awaited, and each await ends in an empty read from the GPU. Without those reads it
 // waits once a round, like the other contenders.
-const backend = getBackend("webgpu");
-const read = backend.read.bind(backend);
-backend.read = async (slot, start, count) => (count === 0 ? new Uint8Array() : read(slot, start, count));
+if (queue) {
+  const backend = getBackend("webgpu");
+  const read = backend.read.bind(backend);
+  backend.read = async (slot, start, count) => (count === 0 ? new Uint8Array() : read(slot, start, count));
+}
 
 const conv = (x, w) => lax.convGeneralDilated(x, w, [1, 1], "SAME");
 const normalize = (x) => nn.standardize(x, -1);
@@ -116,7 +119,7 @@ export async function prepare(kind, inputs) {
   if (kind === "rnn") inputs = [...inputs.slice(0, -1), ...splitSteps(inputs.at(-1))];
   const args = await jax.blockUntilReady(inputs.map(({ values, shape }) => np.array(values, { shape })));
   const run = DRIVEN_FROM_JAVASCRIPT[kind] ?? jit(JITTED[kind]);
-  const finish = () => queue.onSubmittedWorkDone();
+  const finish = async () => queue?.onSubmittedWorkDone();
   let last = [];
   await finish();
   return {

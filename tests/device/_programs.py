@@ -107,7 +107,7 @@ def random_program(seed):
 
 
 def assert_same_as_numpy_device(function, args, label, rtol=0.0):
-    cpu = jax.devices("cpu")[0]
+    cpu = jax.devices("numpy")[0]
     with jax.default_device(cpu):
         expected = jax.jit(function)(*jax.device_put(args, cpu))
     for got, wanted in zip(jax.tree.leaves(jax.jit(function)(*args)), jax.tree.leaves(expected), strict=True):

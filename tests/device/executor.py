@@ -59,7 +59,7 @@ def test_small_calls_share_submits():
     assert x[0] == 101
 
 
-@only_on("webgpu")
+@only_on("webgpu", "wasm")
 def test_changing_scalars_and_uploads_do_not_overtake_queued_work():
     total = jnp.zeros(400)
     for i in range(300):
@@ -67,7 +67,7 @@ def test_changing_scalars_and_uploads_do_not_overtake_queued_work():
     assert (np.asarray(total) == 299 * 300).all()
 
 
-@only_on("webgpu")
+@only_on("webgpu", "wasm")
 def test_memory_stays_flat_and_dropped_arrays_free_it():
     device, step = jax.devices()[0], jax.jit(lambda x: jnp.tanh(x - x.mean()))
     x = step(step(jnp.ones(50_000)))
@@ -81,7 +81,7 @@ def test_memory_stays_flat_and_dropped_arrays_free_it():
     assert device.memory_stats()["bytes_in_use"] <= after["bytes_in_use"] - 200_000
 
 
-@only_on("webgpu")
+@only_on("webgpu", "wasm")
 def test_a_donated_buffer_is_updated_in_place_unless_it_is_shared():
     write = jax.jit(lambda x, i: x.at[i].set(7.0), donate_argnums=0)
     x = jnp.arange(1000.0)
@@ -94,7 +94,7 @@ def test_a_donated_buffer_is_updated_in_place_unless_it_is_shared():
     assert np.asarray(z)[3:5].tolist() == [7, 7]
 
 
-@only_on("webgpu")
+@only_on("webgpu", "wasm")
 def test_an_array_past_the_limit_is_a_memory_error_and_work_goes_on():
     kept = jnp.arange(500.0)
     with expect_error(MemoryError, match="4,398,046,511,104 bytes.*limit"):
@@ -152,7 +152,7 @@ async def test_an_awaited_read_gives_the_values():
     assert (await (jnp.arange(500) * 2).to_numpy()).tolist() == list(range(0, 1000, 2))
 
 
-@only_on("webgpu")
+@only_on("webgpu", "wasm")
 def test_an_error_in_a_callback_leaks_no_buffer():
     def fail(x):
         raise KeyError("from the callback")

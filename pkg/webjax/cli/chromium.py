@@ -43,7 +43,7 @@ def running(job: Job, image: bytes, events: Events) -> Iterator[None]:
     routes = runtime_routes() | {"index.html": _PAGE, "image.bin": image}
     routes |= {f"folders/{i}/": folder for i, folder in enumerate(job.folders)}
     # The user's folders are served too, so the address is one that other local programs cannot guess.
-    with serving(routes, prefix=f"/{secrets.token_urlsafe()}/") as url:
+    with serving(routes, prefix=f"/{secrets.token_urlsafe()}/", isolated=job.isolated) as url:
         routes["job.json"] = json.dumps(job.describe([f"{url}folders/{i}/" for i in range(len(job.folders))])).encode()
         # On its own thread, Playwright never meets Ctrl-C or the caller's event loop.
         finished: Future[None] = Future()

@@ -22,6 +22,7 @@ def run_script(
     *,
     device: str | None,
     host: str = "chromium",
+    isolated: bool = False,
     args: Sequence[str] = (),
     mounts: Mapping[str, Path] = MappingProxyType({}),
     on_stdout: Callable[[str], None] | None = None,
@@ -37,8 +38,10 @@ def run_script(
         raise ValueError(f"run_script: unknown host {host!r}. Choose from {', '.join(HOSTS)}.")
     if device is not None and device not in DEVICES:
         raise ValueError(f"run_script: unknown device {device!r}. Choose from {', '.join(DEVICES)}.")
+    if isolated and host != "chromium":
+        raise HostError("only a page can be cross-origin isolated, so --isolated needs --host chromium.")
     Path(script).open("rb").close()  # Fail now, not after a browser has started.
-    job = Job(Path(script).resolve(), args, device, Path.cwd())
+    job = Job(Path(script).resolve(), args, device, Path.cwd(), isolated)
     sinks = {"stdout": on_stdout or _writer(sys.stdout), "stderr": on_stderr or _writer(sys.stderr)}
     image = Image(mounts)
     events = Events()

@@ -27,6 +27,8 @@ class Job:
     args: Sequence[str]
     device: str | None
     cwd: Path
+    isolated: bool = False
+    """Whether the page is cross-origin isolated, which gives the wasm device threads."""
 
     @property
     def folders(self) -> list[Path]:

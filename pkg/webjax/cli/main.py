@@ -18,13 +18,14 @@ def _parser() -> argparse.ArgumentParser:
     run = commands.add_parser(
         "run",
         help="run a Python file in Pyodide, with jax aliased",
-        usage="webjax run FILE [ARGS...] [--device DEVICE] [--host HOST] [-- ARGS...]",
+        usage="webjax run FILE [ARGS...] [--device DEVICE] [--host HOST] [--isolated] [-- ARGS...]",
         description="Runs FILE in Pyodide, with jax aliased. Other arguments, and all after --, go to the script.",
         allow_abbrev=False,
     )
     run.add_argument("file", metavar="FILE", type=Path)
     run.add_argument("--device", choices=DEVICES, help="where arrays live (default: the best one available)")
     run.add_argument("--host", choices=HOSTS, default="chromium", help="what runs Pyodide (default: chromium)")
+    run.add_argument("--isolated", action="store_true", help="isolate the page, so that the wasm device has threads")
     serve = commands.add_parser("playground", help="serve the playground on this computer")
     serve.add_argument("--port", type=_port, default=8000, help="0 picks a free one (default: 8000)")
     commands.add_parser("fetch", help="download Pyodide, numpy and Dawn now rather than on first use")
@@ -69,7 +70,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _run_command(options: argparse.Namespace, script_args: Sequence[str]) -> int:
     match options.command:
         case "run":
-            return run_script(options.file, device=options.device, host=options.host, args=script_args)
+            return run_script(
+                options.file, device=options.device, host=options.host, isolated=options.isolated, args=script_args
+            )
         case "playground":
             playground.serve(options.port)
         case "fetch":

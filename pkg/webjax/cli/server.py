@@ -29,10 +29,10 @@ def runtime_routes() -> dict[str, Route]:
 
 
 @contextlib.contextmanager
-def serving(routes: Mapping[str, Route], *, port: int = 0, prefix: str = "/") -> Iterator[str]:
+def serving(routes: Mapping[str, Route], *, port: int = 0, prefix: str = "/", isolated: bool = False) -> Iterator[str]:
     """Serves `routes` under `prefix` for as long as the block lasts, and gives the URL of that prefix."""
     try:
-        server = _Server(routes, port, prefix)
+        server = _Server(routes, port, prefix, isolated)
     except OSError as error:
         raise HostError(f"cannot listen on port {port}: {error.strerror}. Choose another with --port.") from error
     with server:
@@ -46,10 +46,11 @@ def serving(routes: Mapping[str, Route], *, port: int = 0, prefix: str = "/") ->
 class _Server(ThreadingHTTPServer):
     request_queue_size = 64
 
-    def __init__(self, routes: Mapping[str, Route], port: int, prefix: str) -> None:
+    def __init__(self, routes: Mapping[str, Route], port: int, prefix: str, isolated: bool) -> None:
         super().__init__(("127.0.0.1", port), _Handler)
         self.routes = routes
         self.prefix = prefix
+        self.isolated = isolated
 
     def content(self, name: str) -> bytes:
         """The bytes of a file, or the listing of a folder if `name` ends in a slash."""
@@ -85,6 +86,9 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("Content-Type", content_type or "application/octet-stream")
         self.send_header("Content-Length", str(len(content)))
         self.send_header("Cache-Control", "no-store")
+        if self.server.isolated:
+            self.send_header("Cross-Origin-Opener-Policy", "same-origin")
+            self.send_header("Cross-Origin-Embedder-Policy", "require-corp")
         self.end_headers()
         self.wfile.write(content)
 

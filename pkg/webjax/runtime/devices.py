@@ -61,15 +61,19 @@ class Device:
 
 started: dict[str, Device] = {}
 _default: list[Device] = []
-_PLATFORMS = {"gpu": "webgpu", "cpu": "numpy"}
+_PLATFORMS = {"gpu": "webgpu", "cpu": "wasm" if IN_BROWSER else "numpy"}
+_CANNOT_BLOCK = (
+    "Reading from a GPU has to wait, and Python cannot block here: that takes a browser with JSPI, and code that was "
+    "started with runPythonAsync. To use the GPU anyway, `await webjax.init('webgpu')`."
+)
 
 
 def _canonical_name(name: str) -> str:
     name = _PLATFORMS.get(name, name)
-    if name not in ("webgpu", "numpy"):
-        raise DeviceUnavailableError(f"There is no device {name!r}. The devices are 'webgpu' and 'numpy'.")
-    if name == "webgpu" and not IN_BROWSER:
-        raise DeviceUnavailableError("The webgpu device needs Pyodide in a browser. Try `webjax run FILE`.")
+    if name not in ("webgpu", "wasm", "numpy"):
+        raise DeviceUnavailableError(f"There is no device {name!r}. The devices are 'webgpu', 'wasm' and 'numpy'.")
+    if name != "numpy" and not IN_BROWSER:
+        raise DeviceUnavailableError(f"The {name} device needs Pyodide in a browser. Try `webjax run FILE`.")
     return name
 
 
@@ -83,6 +87,10 @@ def resolve_device(device: "Device | str") -> Device:
             from webjax.runtime.numpy_device import NumpyDevice
 
             started[name] = NumpyDevice()
+        elif name == "wasm":
+            from webjax.runtime.wasm import WasmDevice
+
+            started[name] = WasmDevice()
         else:
             from webjax.runtime.ffi import block_on
 
@@ -98,39 +106,48 @@ async def _start_webgpu() -> None:
 
 
 def set_default_device(device: "Device | str") -> Device:
-    """Chooses where new arrays go: "webgpu" or "numpy"."""
+    """Chooses where new arrays go: "webgpu", "wasm" or "numpy"."""
     _default[:] = [resolve_device(device)]
     return _default[0]
 
 
-def _fall_back(error: DeviceUnavailableError) -> Device:
-    print(f"webjax: running on the CPU, with numpy. {error}", file=sys.stderr)
-    return set_default_device("numpy")
+def _fall_back(reason: object) -> Device:
+    try:
+        device = set_default_device("wasm")
+    except DeviceUnavailableError as error:
+        device, reason = set_default_device("numpy"), f"{reason} {error}"
+    print(f"webjax: running on the CPU, on the {device.name} device. {reason}", file=sys.stderr)
+    return device
+
+
+def _best_device() -> Device:
+    if not IN_BROWSER:
+        return set_default_device("numpy")
+    from webjax.runtime.ffi import can_run_sync
+
+    if not can_run_sync():
+        return _fall_back(_CANNOT_BLOCK)
+    try:
+        return set_default_device("webgpu")
+    except DeviceUnavailableError as error:
+        return _fall_back(error)
 
 
 async def init(device: str | None = None) -> Device:
     """Starts a device and makes it the default. With None, takes the best one here, and says so if that is no GPU."""
-    if device is None and not IN_BROWSER:
-        return set_default_device("numpy")
-    try:
-        if _canonical_name(device or "webgpu") == "webgpu":
-            await _start_webgpu()
-    except DeviceUnavailableError as error:
-        if device is not None:
-            raise
-        return _fall_back(error)
-    return set_default_device(device or "webgpu")
+    if device is not None and _canonical_name(device) == "webgpu":
+        await _start_webgpu()
+    chosen: Any = _best_device() if device is None else set_default_device(device)
+    if chosen.name == "wasm":
+        # Workers start only while the event loop runs.
+        await chosen.executor.ready
+    return chosen
 
 
 def default_device() -> Device:
     if config.jax_default_device is not None:
         return resolve_device(config.jax_default_device)
-    if _default:
-        return _default[0]
-    try:
-        return set_default_device("webgpu" if IN_BROWSER else "numpy")
-    except DeviceUnavailableError as error:
-        return _fall_back(error)
+    return _default[0] if _default else _best_device()
 
 
 __all__ = ["Device", "init", "set_default_device"]

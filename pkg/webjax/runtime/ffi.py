@@ -9,6 +9,7 @@ from typing import Any
 from pyodide.code import run_js
 from pyodide.ffi import JsException as JsException
 from pyodide.ffi import can_run_sync as can_run_sync
+from pyodide.ffi import create_proxy as create_proxy
 from pyodide.ffi import run_sync
 
 from webjax.core.errors import JaxRuntimeError
@@ -24,18 +25,25 @@ def block_on(start: Callable[[], Awaitable[Any]], what: str, instead: str) -> An
     return run_sync(start())
 
 
+_IMPORT = re.compile(r'^(import .* from )"\./(.+)";$', re.MULTILINE)
+
+
+def _source(name: str) -> str:
+    return (Path(__file__).with_name("js") / name).read_text()
+
+
 def _module_url(name: str) -> str:
     """The wheel's files have no URL, so a module and its imports travel as data URLs."""
-    source = (Path(__file__).with_name("js") / name).read_text()
-    source = re.sub(
-        r'^(import .* from )"\./(.+)";$',
-        lambda match: f'{match[1]}"{_module_url(match[2])}";',
-        source,
-        flags=re.MULTILINE,
-    )
+    source = _IMPORT.sub(lambda match: f'{match[1]}"{_module_url(match[2])}";', _source(name))
     return "data:text/javascript;base64," + b64encode(f"{source}\n//# sourceURL=webjax/{name}".encode()).decode()
 
 
 async def import_module(name: str) -> Any:
     """Imports one of the JavaScript modules in `js/`."""
     return await run_js("(url) => import(url)")(_module_url(name))
+
+
+def evaluate_module(name: str, export: str) -> Any:
+    """One export of a module in `js/`, without waiting. The module and those that it imports share one scope."""
+    source = _IMPORT.sub(lambda match: _source(match[2]), _source(name)).replace("\nexport ", "\n")
+    return run_js(f'(() => {{"use strict";\n{source}\nreturn {export};\n}})()\n//# sourceURL=webjax/{name}')

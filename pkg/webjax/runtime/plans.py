@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from webjax.compiler.graph import Target
-from webjax.compiler.memory import share_buffers
+from webjax.compiler.memory import BufferTable
 from webjax.compiler.planning import plan
-from webjax.compiler.steps import Branch, Control, Copy, HostCall, Launch, Loop, Move, Slot, Step, While, walk
+from webjax.compiler.steps import Branch, Control, Copy, HostCall, Launch, Loop, Move, Step, While, walk
 from webjax.compiler.wgsl import generate
 from webjax.core.jaxpr import Jaxpr
 
@@ -15,39 +15,18 @@ _DISPATCH_MICROSECONDS, _BYTES_A_MICROSECOND, _OPERATIONS_A_MICROSECOND = 3, 2e6
 """A fast GPU's pace. It only decides how many dispatches share a submit."""
 
 
-def check_size(nbytes: int, target: Target) -> None:
-    if nbytes > target.max_buffer_bytes:
-        raise MemoryError(
-            f"An array of {nbytes:,} bytes is past this GPU's limit of {target.max_buffer_bytes:,} for one buffer."
-        )
-
-
-class Plan:
-    """The executor's table of buffers holds the program's inputs, then its constants, then its scratch buffers."""
-
+class Plan(BufferTable):
     def __init__(self, jaxpr: Jaxpr, target: Target, donated: Sequence[int] = ()) -> None:
         program = generate(plan(jaxpr, target, donated), target)
-        steps = list(walk(program.steps))
-        slots = dict.fromkeys([*[slot for step in steps for slot in step.slots], *program.outputs])
-        check_size(max([slot.nbytes for slot in slots], default=0), target)
-        self.constants = [slot for slot in slots if slot.data is not None]
-        numbers, sizes = share_buffers(program.steps, program.outputs)
-        self.inputs = len(program.inputs) + len(self.constants)
-        self.scratch = [min(size, target.max_buffer_bytes) for size in sizes]
-        self._table = {slot: i for i, slot in enumerate([*program.inputs, *self.constants])}
-        self._table.update({slot: self.inputs + number for slot, number in numbers.items()})
-        self.outputs = self._entries(program.outputs)
-        self.waits = any(isinstance(step, (While, Branch, HostCall)) for step in steps)
+        super().__init__(program, target)
+        self.waits = any(isinstance(step, (While, Branch, HostCall)) for step in walk(program.steps))
         self.launches: list[Launch] = []
         self.calls: list[HostCall] = []
         self._shaders: dict[str, int] = {}
         self._steps = self._encode(program.steps)
 
-    def _entries(self, slots: Sequence[Slot]) -> list[int]:
-        return [self._table[slot] for slot in slots]
-
     def _encode(self, steps: Sequence[Step]) -> list[dict[str, Any]]:
-        return [{"slots": self._entries(step.slots), **self._fields(step)} for step in steps]
+        return [{"slots": self.entries(step.slots), **self._fields(step)} for step in steps]
 
     def _fields(self, step: Step) -> dict[str, Any]:
         if isinstance(step, Launch):
@@ -75,11 +54,6 @@ class Plan:
         assert isinstance(step, Control)
         fields = {"op": type(step).__name__.lower(), "blocks": list(map(self._encode, step.blocks))}
         return {**fields, "length": step.length} if isinstance(step, Loop) else fields
-
-    @property
-    def new_outputs(self) -> list[int]:
-        """The outputs that need a new handle: each scratch buffer, once."""
-        return list(dict.fromkeys(entry for entry in self.outputs if entry >= self.inputs))
 
     def to_json(self) -> str:
         fields = {"inputs": self.inputs, "scratch": self.scratch, "outputs": self.new_outputs, "waits": self.waits}
