@@ -54,7 +54,8 @@ def nested_scans_with_a_branch(w, xs):
     return lax.scan(lambda c, rows: (lax.scan(inner, c, rows)[0], c), w, xs)
 
 
-@case("lax.scan", f32(2), f32(3, 2), modes="jit")
+# With w above 1, one rounding of the sine's argument can move the result by twice the tolerance.
+@case("lax.scan", f32(2, lo=0.5, hi=1), f32(3, 2, lo=-1, hi=1), modes="jit")
 def second_derivatives_of_a_scan(w, xs):
     def loss(w):
         return lax.scan(lambda c, x: (jnp.sin(c * w + x), None), w, xs)[0].sum()
