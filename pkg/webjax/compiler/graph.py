@@ -20,7 +20,7 @@ ANCHORS = frozenset({"reduce", "dot", "prefix"})
 """Nodes that decide a kernel's schedule: [rows, columns] -> [rows], [b, m, k] x [b, k, n], and a scan of short rows."""
 UPDATES = frozenset({"update_slice", "scatter"})
 """Nodes that overwrite part of their first input."""
-OPAQUE = frozenset({"loop", "while", "cond", "host_call", "barrier", "stable_order"})
+OPAQUE = frozenset({"loop", "while", "cond", "host_call", "barrier", "stable_order", "attention"})
 """Nodes that take and give whole buffers."""
 
 Position = tuple[Index, ...]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from webjax.compiler import decompose
+from webjax.compiler import attention, decompose
 from webjax.compiler.graph import OPAQUE, Graph, Node, Target
 from webjax.core import dtypes, host
 from webjax.core.array import ConcreteArray
@@ -132,6 +132,9 @@ class _Lowering:
             check_supported(aval, self.graph.target)
         if name == "host_call":
             return self.host_call(eqn, args)
+        if name in attention.PRIMITIVES:
+            routines = attention.attention_routines(self.graph, name, _flat(args), **eqn.params)
+            return [(node,) for node in routines] if routines else self.expand(eqn, primitive.lowering, args)
         if name in _WHOLE:
             return _WHOLE[name](self, args, avals, **eqn.params)
         if name not in _PART_BY_PART and (any(len(arg) == 2 for arg in args) or any(map(_is_pair, avals))):

@@ -88,6 +88,9 @@ class _Planner:
         elif node.op == "stable_order":
             results = [self.new(operands[0].nbytes)]
             self.steps.append(Launch(StableOrder(*node.inputs[0].shape), [*slots, *results], node.source))
+        elif node.op == "attention":
+            results = [self.new(nbytes) for nbytes in node.attr.result_bytes]
+            self.steps.append(Launch(node.attr, [*slots, *results], node.source))
         elif node.op == "host_call":
             results = [self.new(aval.size * aval.dtype.itemsize) for aval in node.attr[2]]
             self.steps.append(HostCall(node.attr, [*slots, *results]))

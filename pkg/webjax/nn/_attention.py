@@ -1,4 +1,4 @@
-"""Scaled dot-product attention (Vaswani et al., 2017), as two contractions around a softmax."""
+"""Scaled dot-product attention (Vaswani et al., 2017)."""
 
 import functools
 import math
@@ -8,6 +8,8 @@ import webjax.numpy as jnp
 from webjax import primitives as ops
 from webjax.core import dtypes
 from webjax.core.array import Array, ArrayLike
+from webjax.nn._attention_formula import Options, conditions, products, weighted_sum
+from webjax.nn._attention_primitives import attention_p
 from webjax.nn._normalization import logsumexp, softmax
 from webjax.numpy._util import as_array
 from webjax.transforms.fused import fused
@@ -15,6 +17,8 @@ from webjax.transforms.fused import fused
 __all__ = ["dot_product_attention"]
 
 _NAME = "nn.dot_product_attention"
+_FEWEST_TOKENS, _FEWEST_SCORES = 32, 1 << 20
+"""Smaller problems are two contractions around a softmax, which fuse with their neighbours."""
 
 
 def _with_four_axes(label: str, x: ArrayLike) -> Array:
@@ -34,13 +38,60 @@ def _check_operands(query: Array, key: Array, value: Array) -> None:
         raise ValueError(f"{_NAME}: the query's heads must be a multiple of the key's. {got}")
 
 
-def _within(label: str, positions: Array, lengths: ArrayLike, batch: int) -> Array:
+def _over_scores(label: str, x: ArrayLike, shape: tuple[int, ...]) -> Array:
+    x = _with_four_axes(label, x)
+    if any(size not in (1, wanted) for size, wanted in zip(x.shape, shape, strict=True)):
+        raise TypeError(f"{_NAME}: {label} must broadcast to (batch, heads, queries, keys) = {shape}, got {x.aval}.")
+    return x
+
+
+def _lengths(label: str, lengths: ArrayLike, batch: int) -> Array:
     lengths = as_array(_NAME, lengths)
     if lengths.shape != (batch,):
         raise ValueError(f"{_NAME}: {label} must have shape ({batch},), got {lengths.aval}.")
     if lengths.dtype is not dtypes.int32:
         raise ValueError(f"{_NAME}: {label} must be int32, got {lengths.aval}.")
-    return ops.lt(positions, ops.reshape(lengths, (batch, 1, 1, 1)))
+    return lengths
+
+
+def _floor(dtype: dtypes.DType) -> float:
+    """The score of a hidden key. Being finite, it gives a query that sees nothing equal weights rather than NaN."""
+    return -0.7 * float(dtypes.finfo(dtype).max)
+
+
+def _with_all_scores(
+    query: Array, key: Array, value: Array, scale: Any, extras: dict[str, Array], options: Options, with_residual: bool
+) -> tuple[Array, Array | None]:
+    scores = products(query, key)
+    scores = scores * ops.cast(scale, scores.dtype)
+    if "bias" in extras:
+        scores = scores + extras["bias"]
+    visible = conditions(scores, options, extras)
+    if visible:
+        scores = ops.where(functools.reduce(ops.bitwise_and, visible), scores, _floor(scores.dtype))
+    result = jnp.swapaxes(weighted_sum(ops.cast(softmax(scores), value.dtype), value), 1, 2)
+    return result, jnp.swapaxes(logsumexp(scores, -1), 1, 2) if with_residual else None
+
+
+def _without_storing_scores(
+    query: Array, key: Array, value: Array, scale: Any, extras: dict[str, Array], options: Options, with_residual: bool
+) -> tuple[Array, Array | None]:
+    dtype, wide = query.dtype, dtypes.promote_types(query.dtype, dtypes.float32)
+    query, key, value = (ops.convert_element_type(x, wide) for x in (query, key, value))
+    if isinstance(scale, (int, float)) and abs(scale) < 1e38:
+        options = options._replace(scale=float(scale))
+    else:
+        query = query * ops.cast(scale, wide)
+    result, statistics = attention_p.bind(query, key, value, *extras.values(), options=options)
+    peak, total = (jnp.swapaxes(statistics[..., i], 1, 2) for i in range(2))
+    residual = peak + ops.log(total) if with_residual else None
+    hides = options.back is not None or options.ahead is not None or extras.keys() - {"bias"}
+    if hides and (extras or options.back is not None or (options.ahead or 0) < 0):
+        # Some query may see nothing. All its scores are then the floor, so it weighs the values equally.
+        mean = jnp.repeat(jnp.mean(value, 1, keepdims=True), query.shape[2] // key.shape[2], 2)
+        result = ops.where(total[..., None] == 0, mean, result)
+        residual = residual if residual is None else ops.where(total == 0, _floor(wide), residual)
+    return ops.cast(result, dtype), residual
 
 
 @fused("query", "key", "value", "bias", "mask", "scale", "query_seq_lengths", "key_value_seq_lengths")
@@ -71,46 +122,36 @@ def dot_product_attention(
     shape = as_array(_NAME, query).shape
     query, key, value = map(_with_four_axes, ("query", "key", "value"), (query, key, value))
     _check_operands(query, key, value)
-    (batch, queries, heads, features), (_, keys, shared, _) = query.shape, key.shape
-    grouped = (batch, shared, heads // shared, queries, keys)
-
-    wide = dtypes.promote_types(query.dtype, dtypes.float32)
-    by_group = ops.reshape(query, (batch, queries, shared, heads // shared, features))
-    by_group = ops.transpose(by_group, (0, 2, 3, 1, 4))
-    scores = ops.dot_general(by_group, key, (((4,), (3,)), ((0, 1), (0, 2))), preferred_element_type=wide)
-    scores = ops.reshape(scores, (batch, heads, queries, keys))
-    scores = scores * ops.cast(1 / math.sqrt(features) if scale is None else scale, wide)
+    (batch, queries, heads, features), keys = query.shape, key.shape[1]
+    wide, extras = dtypes.promote_types(query.dtype, dtypes.float32), {}
     if bias is not None:
-        scores = scores + ops.cast(_with_four_axes("bias", bias), wide)
-
-    row = ops.broadcasted_iota(dtypes.int32, (1, 1, queries, 1), 2)
-    column = ops.broadcasted_iota(dtypes.int32, (1, 1, 1, keys), 3)
-    visible = []
+        extras["bias"] = ops.cast(_over_scores("bias", bias, (batch, heads, queries, keys)), wide)
     if mask is not None:
-        visible.append(_with_four_axes("mask", mask))
-        if visible[0].dtype is not dtypes.bool_:
-            raise ValueError(f"{_NAME}: mask must be boolean, got {visible[0].aval}. Pass added scores as `bias`.")
-    if is_causal:
-        visible.append(column <= row)
-    if local_window_size is not None:
-        back, ahead = (local_window_size,) * 2 if isinstance(local_window_size, int) else local_window_size
-        visible += [column >= row - back, column <= row + ahead]
+        extras["mask"] = _over_scores("mask", mask, (batch, heads, queries, keys))
+        if extras["mask"].dtype is not dtypes.bool_:
+            raise ValueError(f"{_NAME}: mask must be boolean, got {extras['mask'].aval}. Pass added scores as `bias`.")
     if key_value_seq_lengths is not None:
-        visible.append(_within("key_value_seq_lengths", column, key_value_seq_lengths, batch))
-    if query_seq_lengths is not None:
-        real_rows = _within("query_seq_lengths", row, query_seq_lengths, batch)
-        visible.append(real_rows)
-    if visible:
-        # A finite floor gives a query that sees nothing equal weights, where -inf would give NaN.
-        scores = ops.where(functools.reduce(ops.bitwise_and, visible), scores, -0.7 * float(dtypes.finfo(wide).max))
+        extras["lengths"] = _lengths("key_value_seq_lengths", key_value_seq_lengths, batch)
+    window: Any = local_window_size
+    back, ahead = window if isinstance(window, (tuple, list)) else (window, window)
+    if is_causal:
+        ahead = 0 if ahead is None else min(ahead, 0)
+    # A side of the window that hides nothing is no side.
+    back = None if back is None or back >= queries else int(back)
+    ahead = None if ahead is None or ahead >= keys else int(ahead)
 
-    weights = ops.reshape(ops.cast(softmax(scores), value.dtype), grouped)
-    result = ops.dot_general(weights, value, (((4,), (1,)), ((0, 1), (0, 2))))
-    result = ops.reshape(result, (batch, heads, queries, features))
+    large = min(queries, keys) >= _FEWEST_TOKENS and batch * heads * queries * keys >= _FEWEST_SCORES
+    attend = _without_storing_scores if large and features and query.aval.kind == "f" else _with_all_scores
+    factor = 1 / math.sqrt(features) if scale is None else scale
+    result, residual = attend(
+        query, key, value, factor, extras, Options(1.0, back, ahead, tuple(extras)), return_residual
+    )
     if query_seq_lengths is not None:
-        result = ops.where(real_rows, result, 0)
-    result = ops.reshape(ops.transpose(result, (0, 2, 1, 3)), shape)
-    if not return_residual:
+        lengths = ops.reshape(_lengths("query_seq_lengths", query_seq_lengths, batch), (batch, 1, 1))
+        real = ops.lt(ops.broadcasted_iota(dtypes.int32, (1, queries, 1), 1), lengths)
+        result = ops.where(real[..., None], result, 0)
+        residual = residual if residual is None else ops.where(real, residual, _floor(wide))
+    result = ops.reshape(result, shape)
+    if residual is None:
         return result
-    residual = ops.stop_gradient_p.bind(ops.cast(logsumexp(scores, -1), result.dtype))
-    return result, ops.reshape(jnp.swapaxes(residual, 1, 2), shape[:-1])
+    return result, ops.reshape(ops.stop_gradient_p.bind(ops.cast(residual, result.dtype)), shape[:-1])

@@ -3,9 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from webjax.compiler.attention import Attention
 from webjax.compiler.graph import Target
 from webjax.compiler.kernel import Kernel
 from webjax.compiler.steps import Control, Launch, Program, Slot, StableOrder, Step, walk
+from webjax.compiler.wgsl.attention import attention_shader
 from webjax.compiler.wgsl.contraction import ContractionSchedule
 from webjax.compiler.wgsl.direct import DirectContractionSchedule
 from webjax.compiler.wgsl.resident import fits_in_one_shader, resident_steps
@@ -49,6 +51,8 @@ def generate(program: Program, target: Target) -> Program:
         for step in steps:
             if isinstance(step, Launch) and isinstance(step.kernel, StableOrder):
                 result += sorting_steps(step, target)
+            elif isinstance(step, Launch) and isinstance(step.kernel, Attention):
+                result.append(step._replace(kernel=attention_shader(step.kernel, target)))
             elif isinstance(step, Launch):
                 result.append(step._replace(kernel=shader_for(step.kernel, target)))
             elif not isinstance(step, Control):
