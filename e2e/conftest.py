@@ -24,6 +24,8 @@ def host(request):
 def start_webjax(tmp_path):
     """Starts the command in `tmp_path`, in a process group of its own as a shell would."""
     processes = []
+    # A shell's background job ignores Ctrl-C, and its children would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
     def start(*args, env=None):
         pipe = subprocess.PIPE
