@@ -16,7 +16,11 @@ def wait_for_end(page):
     return status.get_attribute("data-state"), page.locator("#output").inner_text()
 
 
-@pytest.mark.parametrize(("query", "device"), [("", "webgpu"), ("?device=numpy", "numpy")], ids=["webgpu", "numpy"])
+@pytest.mark.parametrize(
+    ("query", "device"),
+    [("", "webgpu"), ("?device=wasm", "wasm"), ("?device=numpy", "numpy")],
+    ids=["webgpu", "wasm", "numpy"],
+)
 def test_page_trains_and_shows_its_loss(page, playground_url, query, device):
     requests = []
     page.context.on("request", lambda request: requests.append(request.url))

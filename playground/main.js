@@ -115,7 +115,7 @@ function textElement(tag, className, textContent) {
 
 async function describeAdapter() {
   const adapter = await navigator.gpu?.requestAdapter({ powerPreference: "high-performance" });
-  if (!adapter) return "This browser has no WebGPU adapter. The numpy device works without one.";
+  if (!adapter) return "This browser has no WebGPU adapter. The wasm device works without one.";
   const { vendor, architecture, description, isFallbackAdapter } = adapter.info;
   const name = description || `${vendor} ${architecture}`.trim() || "unnamed";
   return `WebGPU adapter: ${name}${isFallbackAdapter ? " (software)" : ""}`;

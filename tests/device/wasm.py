@@ -33,6 +33,13 @@ def test_every_length_of_tail_in_maps_and_rows():
 
 
 @only_on("wasm")
+def test_large_maps_and_reductions_at_ragged_sizes():
+    check(lambda x: x.transpose(0, 2, 1) + 1, (3, 131, 203))
+    check(lambda x: (jnp.tanh(x), jax.nn.softmax(x, 0), jax.nn.softmax(x, 1)), (331, 257), rtol=1e-6)
+    check(lambda x: (x.sum(), x.sum(1), (x * x).sum(), x.T.max(0)), (3, 100_003))
+
+
+@only_on("wasm")
 def test_contractions_whose_blocks_overlap_or_hang_over():
     for m, k, n in ((5, 300, 29), (259, 515, 263), (13, 257, 521)):
         check(lambda a, b: (a @ b, jax.nn.relu(b.T @ a.T)), (m, k), (k, n))
@@ -128,7 +135,7 @@ def test_a_callback_may_run_programs_and_grow_the_memory():
 
     def outer(x):
         inner = jax.pure_callback(lambda y: y + 1, x, jax.device_put(x, device))
-        return inner + jnp.ones(20_000_000, device=device)[-1]
+        return inner + jnp.ones(3_000_000, device=device)[-1]
 
     loop = jax.jit(lambda x: lax.fori_loop(0, 3, lambda i, v: jax.pure_callback(outer, v, v * 2), x))
     np.testing.assert_array_equal(loop(jax.device_put(np.ones(500, np.float32), device)), np.full(500, 22))

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from webjax.compiler.graph import Graph, Node, memory_strides
+from webjax.compiler.graph import IN_MEMORY, Graph, Node, memory_strides, underlying
 from webjax.core import dtypes
 from webjax.core.dtypes import DType
 
@@ -64,13 +64,16 @@ def _reduce_rows(graph: Graph, matrix: Node, op: str) -> Node:
         row_stride, column_stride = memory_strides(matrix)
         side_by_side = min(rows, 32) if 0 < row_stride < column_stride else 1
         if columns * side_by_side > 4 * _GROUP_ELEMENTS and rows < _ENOUGH_GROUPS * side_by_side:
-            chunks = _chunked(
-                graph,
-                matrix,
-                1,
-                _chunk_size(columns, _GROUP_ELEMENTS // side_by_side // 4 * 4),
-                identity(op, matrix.dtype),
-            )
+            chunk = _chunk_size(columns, _GROUP_ELEMENTS // side_by_side // 4 * 4)
+            rest = columns % chunk
+            if rest and graph.target.sequential and underlying(matrix).op in IN_MEMORY:
+                # Padding would cost a test at every load, so the last columns are reduced by themselves.
+                parts = [
+                    graph.view(matrix, (rows, size), [(0, ((0, 1),)), (start, ((1, 1),))])
+                    for start, size in ((0, columns - rest), (columns - rest, rest))
+                ]
+                return graph.apply(op, *[reduce(graph, part, op, [1]) for part in parts])
+            chunks = _chunked(graph, matrix, 1, chunk, identity(op, matrix.dtype))
             order = [1, 0] if side_by_side > 1 else [0, 1]
             flat = graph.grouped(chunks, order, [2])
             partial = graph.add("reduce", [flat], op, flat.shape[:1], flat.dtype)
@@ -117,7 +120,8 @@ def _repacked(graph: Graph, x: Node, order: list[int]) -> Node:
 
 def _matrix_product(graph: Graph, a: Node, b: Node) -> Node:
     (batch, m, k), n = a.shape, b.shape[2]
-    if min(m, n) < 4 or k < 4 or m * n < 64 or m * n * k * batch <= _SMALL_CONTRACTION:
+    small = _SMALL_CONTRACTION // 16 if graph.target.sequential else _SMALL_CONTRACTION
+    if min(m, n) < 4 or k < 4 or m * n < 64 or m * n * k * batch <= small:
         space = (batch, m, n, k)
         left = graph.broadcast(a, space, (0, 1, 3))
         right = graph.broadcast(b, space, (0, 3, 2))
@@ -151,7 +155,7 @@ def accumulate(graph: Graph, x: Node, op: str, axis: int, reverse: bool) -> Node
 
 def _prefix(graph: Graph, matrix: Node, op: str) -> Node:
     (rows, length), neutral = matrix.shape, identity(op, matrix.dtype)
-    if length <= _PAIRWISE_LENGTH:
+    if length <= (1 if graph.target.sequential else _PAIRWISE_LENGTH):
         space = (rows, length, length)
         earlier = graph.apply("le", graph.iota(space, 2), graph.iota(space, 1), dtype=dtypes.bool_)
         terms = graph.apply(

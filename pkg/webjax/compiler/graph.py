@@ -37,6 +37,8 @@ class Target(NamedTuple):
     software: bool = False
     """Whether the adapter emulates a GPU on the CPU, where barriers are dear and division is exact."""
     has_64_bits: bool = False
+    sequential: bool = False
+    """Whether launches and branches cost next to nothing, so that extra arithmetic to save one does not pay."""
 
 
 class Node:

@@ -1,4 +1,4 @@
-"""From a jaxpr to a graph: inlines calls and lowerings, and splits complex numbers and keys into pairs of real arrays."""
+"""From a jaxpr to a graph: inlines calls and lowerings, and splits complex numbers and keys into real pairs."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -18,16 +18,19 @@ from webjax.core.staging import INLINED_CALLS, lowering_jaxpr
 Value = tuple[Node, ...]
 """One node, or two for a complex number or a key."""
 
-_ELEMENTWISE = frozenset(
-    "neg abs add sub mul div rem max min floor ceil round_even exp exp2 expm1 log log1p sqrt rsqrt sin cos tanh atan2 pow "
-    "eq ne lt le gt ge is_finite not and or xor shift_left shift_right_logical shift_right_arithmetic "
-    "population_count clz".split()
-)
+_ELEMENTWISE = {
+    *("neg", "abs", "add", "sub", "mul", "div", "rem", "max", "min", "floor", "ceil", "round_even"),
+    *("exp", "exp2", "expm1", "log", "log1p", "sqrt", "rsqrt", "sin", "cos", "tanh", "atan2", "pow"),
+    *("eq", "ne", "lt", "le", "gt", "ge", "is_finite", "not", "and", "or", "xor"),
+    *("shift_left", "shift_right_logical", "shift_right_arithmetic", "population_count", "clz"),
+}
 _COMBINERS = {"sum": "add", "prod": "mul", "max": "max", "min": "min", "and": "and", "or": "or", "xor": "xor"}
-_PART_BY_PART = frozenset(
-    "neg add sub select_n broadcast_in_dim reshape transpose rev slice pad concatenate strided_view dynamic_slice "
-    "dynamic_update_slice gather scatter scatter_add reduce_sum cumsum".split()
-)
+_PART_BY_PART = {
+    *("neg", "add", "sub", "select_n", "reduce_sum", "cumsum"),
+    *("broadcast_in_dim", "reshape", "transpose", "rev", "slice", "pad", "concatenate", "strided_view"),
+    *("dynamic_slice", "dynamic_update_slice", "gather", "scatter", "scatter_add"),
+}
+"""What treats both parts of a pair alike."""
 _INLINE_PIECES = 4
 _SPECULATED_ELEMENTS = 1 << 18
 """Branches that compute at most this much are all run and one is selected, which is cheaper than asking the host."""
@@ -222,7 +225,7 @@ class _Lowering:
         if which.op == "literal":
             return self.inline(branches[which.attr], args[1:])
         graphs = list(map(self.subgraph, branches))
-        if not _is_cheap(graphs):
+        if graph.target.sequential or not _is_cheap(graphs):
             return self.opaque(
                 "cond", _flat(args), graphs, list(map(self.nothing, avals)), any(g.effects for g in graphs)
             )
@@ -284,8 +287,7 @@ def _scatter(combine: str | None) -> Callable[..., Node]:
     def rule(
         graph: Graph, shape: tuple[int, ...], x: Node, indices: Node, updates: Node, *, dimension_numbers: Any, **_: Any
     ) -> Node:
-        inputs = [x, updates, _indices(graph, indices)]
-        return graph.add("scatter", inputs, (combine, dimension_numbers), shape, x.dtype) if updates.size else x
+        return decompose.scatter(graph, x, _indices(graph, indices), updates, combine, dimension_numbers)
 
     return rule
 

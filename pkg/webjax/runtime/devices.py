@@ -94,7 +94,7 @@ def resolve_device(device: "Device | str") -> Device:
         else:
             from webjax.runtime.ffi import block_on
 
-            block_on(lambda: _start_webgpu(), "Starting the webgpu device", "await webjax.init()")
+            block_on(lambda: _start_webgpu(), "Starting the webgpu device", "await webjax.init('webgpu')")
     return started[name]
 
 

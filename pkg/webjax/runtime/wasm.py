@@ -65,9 +65,7 @@ class WasmDevice(ExecutorDevice):
         return (_CallingProgram if module.calls else LoadedProgram)(self, module, handle).run
 
     def describe(self, jaxpr: Jaxpr) -> str:
-        module = Module(plan(jaxpr, TARGET), self.engine)
-        result = f"return {', '.join(f'b{entry}' for entry in module.outputs)}"
-        return "\n".join([f";; {len(module.binary):,} bytes of WebAssembly", *module.listing, result])
+        return Module(plan(jaxpr, TARGET), self.engine).to_text()
 
 
 class _CallingProgram(LoadedProgram):

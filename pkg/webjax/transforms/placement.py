@@ -18,7 +18,7 @@ from webjax.transforms.arguments import input_avals
 
 
 def devices(backend: str | None = None) -> list[Device]:
-    """The one device of `backend` ("webgpu" or "gpu", "numpy" or "cpu"), or the default device."""
+    """The one device of `backend` ("webgpu", "wasm", "numpy", "gpu" or "cpu"), or the default device."""
     return [default_device() if backend is None else resolve_device(backend)]
 
 

@@ -17,7 +17,9 @@ from webjax.compiler.wasm.schedules import COSTLY, emit_map, emit_prefix, emit_r
 from webjax.compiler.wasm.sorting import emit_stable_order
 from webjax.core.caches import Cache
 
-TARGET = Target(name="wasm", max_buffers=MAX_OPERANDS, max_buffer_bytes=(1 << 32) - (1 << 16), has_64_bits=True)
+TARGET = Target(
+    name="wasm", max_buffers=MAX_OPERANDS, max_buffer_bytes=(1 << 32) - (1 << 16), has_64_bits=True, sequential=True
+)
 
 _SCHEDULES = {"map": emit_map, "row": emit_rows, "prefix": emit_prefix, "contraction": emit_contraction}
 _SHARED_OPERATIONS = 1 << 19
@@ -71,7 +73,7 @@ class Module(BufferTable):
         """Each host call, with the entries of its arguments and results."""
         self.spreads = False
         """Whether any kernel is large enough for several threads."""
-        self.listing: list[str] = []
+        self._listed: list[tuple[str, Step, list[int]]] = []
         self._bodies: dict[bytes, int] = {}
         self._exports: dict[str, int] = {}
         main = self._main = Function(engine)
@@ -83,6 +85,17 @@ class Module(BufferTable):
         self._exports["main"] = len(self._bodies)
         self.binary = en.module([*self._bodies, main.finish()], self._exports, engine.threads > 1)
         del self._main, self._addresses, self._bodies
+
+    def to_text(self) -> str:
+        """The steps, with the schedule and the operations of each kernel."""
+        lines = [f";; {len(self.binary):,} bytes of WebAssembly"]
+        for indent, step, entries in self._listed:
+            name, remark = type(step.kernel if isinstance(step, Launch) else step).__name__.lower(), ""
+            if isinstance(step, Launch) and isinstance(step.kernel, Kernel):
+                name = f"{step.kernel.schedule} {'x'.join(map(str, step.kernel.sizes))}"
+                remark = " ;; " + " ".join(op.name for op in step.kernel.ops if op.name != "literal")
+            lines.append(f"{indent}{name}({', '.join(f'b{entry}' for entry in entries)}){remark}")
+        return "\n".join([*lines, f"return {', '.join(f'b{entry}' for entry in self.outputs)}"])
 
     def _in_table(self, entry: int) -> Address:
         return Address(self._main.start, 4 * entry)
@@ -97,11 +110,7 @@ class Module(BufferTable):
         for step in steps:
             entries = self.entries(step.slots)
             at = [self._addresses[entry] for entry in entries]
-            name = type(step).__name__.lower()
-            if isinstance(step, Launch):
-                sizes = step.kernel if isinstance(step.kernel, StableOrder) else step.kernel.sizes
-                name = f"{getattr(step.kernel, 'schedule', 'sort')} {'x'.join(map(str, sizes))}"
-            self.listing.append(f"{indent}{name}({', '.join(f'b{entry}' for entry in entries)})")
+            self._listed.append((indent, step, entries))
             if isinstance(step, Launch):
                 self._launch(_code_for(step.kernel, self.engine), at)
             elif isinstance(step, Copy):
@@ -141,8 +150,7 @@ class Module(BufferTable):
             which = Address(at[0]).load(en.LOAD_WORD).named()
             for number, block in enumerate(step.blocks):
                 with main.block(which.op("eq", number).code + en.IF):
-                    self.listing.append(f"{indent}case {number}")
-                    self._emit(block, indent + "  ")
+                    self._emit(block, f"{indent}{number}: ")
         else:
             with main.block(en.LOOP):
                 self._emit(step.blocks[0], indent)

@@ -67,7 +67,10 @@ def _as_mask(boolean: Term, type: str) -> Term:
 
 
 def select(boolean: Term, chosen: Term, otherwise: Term) -> Term:
-    return _as_mask(boolean, chosen.type).where(chosen, otherwise)
+    mask, zero = _as_mask(boolean, chosen.type), chosen.like(0).code
+    if zero in (chosen.code, otherwise.code):
+        return chosen & mask if otherwise.code == zero else otherwise.op("andnot", mask)
+    return mask.where(chosen, otherwise)
 
 
 def _each_lane(name: str, args: Sequence[Term], lanes: int, to: str = "") -> Term:

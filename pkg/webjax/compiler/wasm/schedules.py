@@ -15,11 +15,26 @@ from webjax.compiler.wasm.scope import Buffer, Scope, lane, operand_buffers
 from webjax.core.dtypes import KIND
 
 COSTLY = frozenset({*MATH, "threefry"})
-_UNROLLED_WORK = 1 << 14
-"""From here on, several vectors at a time repay their longer code."""
 _UNROLL = 4
 _SHORT_SUM = 128
 """A running sum of up to this many terms has a small enough rounding error."""
+
+
+def _may_unroll(kernel: Kernel, size: int, lanes: int) -> bool:
+    """Whether several vectors at a time, along an axis of this size, repay their longer code."""
+    ops = len(kernel.ops)
+    return ops <= 160 and kernel.work >= 1024 * max(ops, 16) and size >= 4 * _UNROLL * lanes
+
+
+def _transposed_axis(kernel: Kernel, axes: Sequence[int]) -> int | None:
+    """An outer axis along which a load is contiguous, if the last axis takes that load from line to line."""
+    for op in kernel.ops:
+        if op.name == "load" and op.index and ix.stride(op.index, "i") >= 16:
+            for axis, size in enumerate(axes[:-1]):
+                step = ix.evaluate(op.index, {"i": math.prod(axes[axis + 1 :])}) - ix.evaluate(op.index, {})
+                if size >= 16 and abs(step) == 1:
+                    return axis
+    return None
 
 
 def emit_map(function: Function, kernel: Kernel) -> None:
@@ -29,10 +44,23 @@ def emit_map(function: Function, kernel: Kernel) -> None:
     scatters = any(store.guard is not None or store.combine for store in kernel.stores)
     while scatters and axes[-1] % lanes:
         lanes -= 1
-    with sweep(function, axes, lanes, shared=not scatters) as position:
-        scope = Scope(function, kernel, buffers, {"i": flat(position, axes, lane(lanes))}, lanes)
-        for store in kernel.stores:
-            scope.store(store)
+    large = not scatters and _may_unroll(kernel, axes[-1], lanes)
+    turned = _transposed_axis(kernel, axes) if large else None
+    # Several vectors fill a cache line of a transposition, and hide the latency of a long chain of operations.
+    vectors = _UNROLL if turned is not None or (large and any(op.name in COSTLY for op in kernel.ops)) else 1
+    outer = [1 if axis == turned else size for axis, size in enumerate(axes)]
+    with (
+        sweep(function, outer, vectors * lanes, shared=not scatters) as position,
+        function.loop(1 if turned is None else axes[turned]) as innermost,
+    ):
+        first = flat([innermost if axis == turned else at for axis, at in enumerate(position)], axes, lane(lanes))
+        scopes = [Scope(function, kernel, buffers, {"i": ix.shift(first, v * lanes)}, lanes) for v in range(vectors)]
+        for number in range(len(kernel.ops) if vectors > 1 else 0):
+            for scope in scopes:
+                scope.value(number)
+        for scope in scopes:
+            for store in kernel.stores:
+                scope.store(store)
 
 
 def _neutral(function: Function, op: Op) -> Term:
@@ -85,8 +113,7 @@ class _Rows:
         self.across = self._cost("row", self.rows[-1]) < self._cost("column", self.columns[-1])
         along = (self.rows if self.across else self.columns)[-1]
         self.lanes = min(most_lanes(kernel), along)
-        small = len(kernel.ops) <= 48 and kernel.work >= _UNROLLED_WORK
-        self.unroll = _UNROLL if small and along >= 4 * _UNROLL * self.lanes else 1
+        self.unroll = _UNROLL if _may_unroll(kernel, along, self.lanes) else 1
         self.height = self.unroll * self.lanes if self.across else 1
         """The rows that are done together."""
         layers: list[int] = []
@@ -123,7 +150,7 @@ class _Rows:
     def _plan_keeping(self) -> list[set[int]]:
         """For each pass, the values that it does not compute again."""
         ops, size = self.kernel.ops, self.kernel.sizes[1] * self.height
-        varying, costly = set(), set()
+        varying, costly = set[int](), set[int]()
         for number, op in enumerate(ops):
             if op.name != "reduce" and (varying & {*op.needs()} or (op.index and "column" in ix.mentions(op.index))):
                 varying.add(number)

@@ -72,11 +72,14 @@ class Scope:
             index = ix.substitute(op.index, self.variables)
             if op.name == "load":
                 return self.load(self.buffers[op.attr], index), self.is_wide(index)
-            at = self.vector(index)
-            return at.op("lt_u", op.attr) if op.name == "within" else at, self.is_wide(index)
+            return self._within(index, op.attr) if op.name == "within" else self.vector(index), self.is_wide(index)
         wide, source = not self.wide.isdisjoint(op.args), self.kernel.ops[op.args[-1]].dtype
         args, lanes = [self.values[arg] for arg in op.args], self.lanes if wide else 1
         return elementwise.apply(op.name, args, source, op.dtype, lanes, op.args[-1] in self.wide, op.attr), wide
+
+    def _within(self, index: Index, size: int) -> Term:
+        # Unsigned order is signed order with the top bit flipped, and x86 compares only signed lanes.
+        return self.vector(ix.shift(index, 2**31)).op("lt_s", size + 2**31)
 
     def is_wide(self, index: Index) -> bool:
         return not self.wide.isdisjoint(ix.mentions(index))
