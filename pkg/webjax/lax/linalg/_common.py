@@ -96,7 +96,8 @@ def repeat(count: int, step: Callable[[Any, Any], Any], state: Any) -> Any:
     """A device loop with an int32 counter."""
     if count <= 1:
         return step(np.int32(0), state) if count == 1 else state
-    return lax.fori_loop(np.int32(0), np.int32(count), step, state)
+    # Under x64 the loop would count in int64.
+    return lax.fori_loop(0, count, lambda k, value: step(ops.cast(k, np.dtype(np.int32)), value), state)
 
 
 def row_numbers(a: Array) -> Array:
