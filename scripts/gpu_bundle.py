@@ -25,6 +25,8 @@ SOURCES = ("pkg", "tests", "benchmarks", "examples", "pyproject.toml", "package.
 REQUIRED_LIBRARIES = ("libatomic.so.1", "libvulkan.so.1")
 # NVIDIA's Vulkan driver starts through these, and a server without a desktop may lack them.
 OPTIONAL_LIBRARIES = ("libEGL.so.1", "libGLdispatch.so.0")
+# These peers ship a dozen builds of themselves, and the benchmarks load one.
+BUILDS = {"@tensorflow": (".node.js",), "onnxruntime-web": ("/ort.jspi.min.mjs", ".jspi.mjs", ".jspi.wasm")}
 
 Files = dict[str, Path]
 
@@ -51,9 +53,8 @@ def peers() -> Iterator[tuple[str, Path]]:
     listing = subprocess.run(command, cwd=REPOSITORY, capture_output=True, text=True, check=True).stdout
     for package in map(Path, listing.splitlines()[1:]):
         for name, file in files_under(package, str(package.relative_to(REPOSITORY.resolve()))).items():
-            # TensorFlow.js ships a dozen builds of itself, and Node loads one.
-            is_unused_build = package.parent.name == "@tensorflow" and not name.endswith((".node.js", "package.json"))
-            if not (is_unused_build or name.endswith((".map", ".ts"))):
+            wanted = BUILDS.get(package.parent.name) or BUILDS.get(package.name) or ("",)
+            if name.endswith((*wanted, "package.json")) and not name.endswith((".map", ".ts")):
                 yield name, file
 
 

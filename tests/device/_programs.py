@@ -62,6 +62,11 @@ def _window(rng, x, others):
     return piece if rng.random() < 0.5 else lax.dynamic_update_slice(x, -piece, starts[::-1])
 
 
+def _narrow(rng, x, others):
+    dtype = rng.choice(("int8", "int16", "float16", "bfloat16", "bool"))
+    return x % 2 + (lax.stop_gradient(x).astype(dtype) * 3).astype("float32") % 4
+
+
 def _loop(rng, x, others):
     y, length = _partner(rng, x, others), rng.randint(2, 3)
     return sum(lax.fori_loop(0, length, lambda i, c: (c[1], (c[0] + c[1].max(0) + i) % 5), (x, y)))
@@ -81,9 +86,7 @@ STEPS = (
     lambda rng, x, others: (x * _partner(rng, x, others) + 1) % 5,
     lambda rng, x, others: jnp.where(x > 0, _partner(rng, x, others), -x),
     lambda rng, x, others: jnp.concatenate([x, _partner(rng, x, others)] * rng.choice((1, 3)), rng.randrange(x.ndim)),
-    lambda rng, x, others: (
-        (x.astype(rng.choice(("int8", "int16", "float16", "bfloat16", "bool"))) * 3).astype("float32") % 4
-    ),
+    _narrow,
     lambda rng, x, others: x.cumsum(rng.randrange(x.ndim)) % 6,
     lambda rng, x, others: jnp.sort(x, rng.randrange(x.ndim)),
 )

@@ -3,9 +3,11 @@
 import contextlib
 import itertools
 import os
+from unittest.mock import patch
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 
 from tests.cases._kernels import PROGRAMS
@@ -13,6 +15,7 @@ from tests.device._programs import assert_same_as_numpy_device, random_program
 from tests.harness import only_on
 from tests.harness.specs import substitute
 from webjax.compiler.graph import Target
+from webjax.compiler.wgsl import contraction, tiling
 
 
 def dispatches(function, *shapes):
@@ -55,6 +58,36 @@ def test_tuned_contraction_schedules():
 
 
 @only_on("webgpu")
+def test_rival_tilings_are_timed_once_and_agree_to_the_bit():
+    device, rng = jax.devices()[0], np.random.default_rng(0)
+    a, b = rng.standard_normal((2, 64, 24), np.float32)
+    rivals = [tiling.Tiling(64, 64, 8, 4, 4), tiling.Tiling(32, 32, 4, 4, 4)]
+    results, timed, measure = [], [], device.tuner.measure
+
+    def rigged(shaders, sizes):
+        timed.append(measure(shaders, sizes))
+        return [float(number != len(results)) for number in range(len(shaders))]
+
+    with (
+        tuned_for_a_gpu(),
+        patch.object(contraction, "choose_tiling", lambda *_: rivals[0]),
+        patch.object(contraction, "rival_tilings", lambda *_: rivals[1:]),
+        patch.object(device.tuner, "measure", rigged),
+    ):
+        for _ in rivals:
+            jax.clear_caches()
+            text = jax.jit(jnp.inner).lower(a, b).as_text()
+            results.append((text, jax.jit(jnp.inner)(a, b)))
+    jax.clear_caches()
+    assert len(timed) == 2
+    assert all(seconds > 0 for both in timed for seconds in both)
+    assert "@workgroup_size(256)" in results[0][0]
+    assert "@workgroup_size(64)" in results[1][0]
+    np.testing.assert_array_equal(results[0][1], results[1][1])
+    np.testing.assert_allclose(results[0][1], a @ b.T, atol=1e-5)
+
+
+@only_on("webgpu")
 def test_tuned_loops_in_one_shader():
     check_tuned("loop in one shader", "while in one shader", "many small carries", "nested control in one shader")
 
@@ -63,7 +96,16 @@ def test_tuned_loops_in_one_shader():
 def test_random_programs_agree_with_the_numpy_device():
     first, count = map(int, os.environ.get("WEBJAX_FUZZ", "0,30").split(","))
     for seed in range(first, first + count):
-        assert_same_as_numpy_device(*random_program(seed), f"seed {seed}")
+        program, args = random_program(seed)
+        if seed % 3 == 0:
+            assert_same_as_numpy_device(program, args, f"seed {seed}")
+        elif seed % 3 == 1:
+            batch = np.stack([args[0], -args[0], args[0] % 2], -1)
+            assert_same_as_numpy_device(jax.vmap(program, (-1, None)), [batch, args[1]], f"vmap, seed {seed}")
+        else:
+            # Ties in max and min share a gradient, so it is not whole.
+            gradient = jax.grad(lambda *xs, program=program: sum((y * y).sum() for y in program(*xs)), (0, 1))
+            assert_same_as_numpy_device(gradient, args, f"grad, seed {seed}", rtol=1e-3)
 
 
 @only_on("webgpu")

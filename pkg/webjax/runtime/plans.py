@@ -1,7 +1,7 @@
 """A compiled program as the plain data that the executor replays, and as text for people."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from webjax.compiler.graph import Target
@@ -9,6 +9,7 @@ from webjax.compiler.memory import BufferTable
 from webjax.compiler.planning import plan
 from webjax.compiler.steps import Branch, Control, Copy, HostCall, Launch, Loop, Move, Step, While, walk
 from webjax.compiler.wgsl import generate
+from webjax.compiler.wgsl.writer import Shader
 from webjax.core.jaxpr import Jaxpr
 
 _DISPATCH_MICROSECONDS, _BYTES_A_MICROSECOND, _OPERATIONS_A_MICROSECOND = 3, 2e6, 2e7
@@ -16,7 +17,15 @@ _DISPATCH_MICROSECONDS, _BYTES_A_MICROSECOND, _OPERATIONS_A_MICROSECOND = 3, 2e6
 
 
 class Plan(BufferTable):
-    def __init__(self, jaxpr: Jaxpr, target: Target, donated: Sequence[int] = ()) -> None:
+    def __init__(
+        self,
+        jaxpr: Jaxpr,
+        target: Target,
+        donated: Sequence[int] = (),
+        choose: Callable[[Launch], Shader] | None = None,
+    ) -> None:
+        """`choose` picks between a launch's shader and its rivals."""
+        self._choose = choose
         program = generate(plan(jaxpr, target, donated), target)
         super().__init__(program, target)
         self.waits = any(isinstance(step, (While, Branch, HostCall)) for step in walk(program.steps))
@@ -30,8 +39,8 @@ class Plan(BufferTable):
 
     def _fields(self, step: Step) -> dict[str, Any]:
         if isinstance(step, Launch):
-            shader = step.kernel
-            self.launches.append(step)
+            shader = self._choose(step) if self._choose else step.kernel
+            self.launches.append(step._replace(kernel=shader))
             return {
                 "op": "launch",
                 "shader": self._shaders.setdefault(shader.code, len(self._shaders)),

@@ -17,6 +17,7 @@ from webjax.runtime.callbacks import call_host
 from webjax.runtime.devices import Executable
 from webjax.runtime.handles import ExecutorDevice, Handle, LoadedProgram, raise_from_js, values_of
 from webjax.runtime.plans import Plan
+from webjax.runtime.tuning import Tuner
 
 _MAX_BUFFERS = 16
 
@@ -47,6 +48,7 @@ class WebGPUDevice(ExecutorDevice):
             max_buffer_bytes=int(min(limits.maxBufferSize, limits.maxStorageBufferBindingSize, 1 << 31)) // 256 * 256,
             software="swiftshader" in self.device_kind.lower() or bool(getattr(info, "isFallbackAdapter", False)),
         )
+        self.tuner = Tuner(self)
         self.profiled: dict[int, Plan] | None = None
         """While a profile is taken, the plan of each program that has run."""
 
@@ -71,11 +73,17 @@ class WebGPUDevice(ExecutorDevice):
     def wait(self) -> None:
         self.block_on(lambda: self.executor.finish(*self.take_dropped()), "block_until_ready")
 
+    def finish_compiling(self, *loads: Any) -> None:
+        """Waits for what the executor's `load` returned: a promise, or None if its shaders were known."""
+        for load in loads:
+            if load is not None:
+                self.block_on(lambda load=load: load, "Compiling")  # type: ignore[misc]
+
     def compile(self, jaxpr: Jaxpr, donated: tuple[int, ...]) -> Executable:
-        return _Program(self, Plan(jaxpr, self.target, donated)).run
+        return _Program(self, Plan(jaxpr, self.target, donated, self.tuner.choose)).run
 
     def describe(self, jaxpr: Jaxpr) -> str:
-        return Plan(jaxpr, self.target).to_text()
+        return Plan(jaxpr, self.target, choose=self.tuner.choose).to_text()
 
 
 class _Program(LoadedProgram):
@@ -83,9 +91,7 @@ class _Program(LoadedProgram):
 
     def __init__(self, device: WebGPUDevice, plan: Plan) -> None:
         self.plan, handle = plan, device.new_handle()
-        compiling = device.executor.load(handle.number, plan.to_json(), ffi.can_run_sync())
-        if compiling is not None:
-            device.block_on(lambda: compiling, "Compiling")
+        device.finish_compiling(device.executor.load(handle.number, plan.to_json(), ffi.can_run_sync()))
         super().__init__(device, plan, handle)
 
     def run(self, buffers: list[Handle]) -> Sequence[Handle]:

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from webjax.compiler.attention import Attention
 from webjax.compiler.graph import Target
 from webjax.compiler.kernel import Kernel
-from webjax.compiler.steps import Control, Launch, Program, Slot, StableOrder, Step, walk
+from webjax.compiler.steps import Control, Launch, Loop, Program, Slot, StableOrder, Step, walk
 from webjax.compiler.wgsl.attention import attention_shader
 from webjax.compiler.wgsl.contraction import ContractionSchedule
 from webjax.compiler.wgsl.direct import DirectContractionSchedule
+from webjax.compiler.wgsl.elementwise_loops import elementwise_loop_steps
 from webjax.compiler.wgsl.resident import fits_in_one_shader, resident_steps
 from webjax.compiler.wgsl.schedules import MapSchedule, PrefixSchedule, RowSchedule, Schedule
 from webjax.compiler.wgsl.scope import bind_operands
@@ -26,19 +27,24 @@ _SCHEDULES: dict[str, type[Schedule]] = {
 _shaders = Cache(1024)
 
 
+def _write(schedule: Schedule) -> Shader:
+    kernel, writer = schedule.kernel, Writer(schedule.target)
+    schedule.emit(writer, bind_operands(writer, kernel))
+    shader = writer.finish(f"{kernel.schedule} {'x'.join(map(str, kernel.sizes))}", schedule.threads, schedule.groups)
+    return shader._replace(
+        traffic=sum(operand.size * operand.dtype.itemsize for operand in kernel.operands),
+        work=kernel.work * (2 if kernel.schedule == "contraction" else len(kernel.ops)),
+    )
+
+
 def shader_for(kernel: Kernel, target: Target) -> Shader:
     found = _shaders.get((kernel, target))
     if found is None:
         direct = target.software and kernel.schedule == "contraction"
         schedule = (DirectContractionSchedule if direct else _SCHEDULES[kernel.schedule])(kernel, target)
-        writer = Writer(target)
-        schedule.emit(writer, bind_operands(writer, kernel))
-        shader = writer.finish(
-            f"{kernel.schedule} {'x'.join(map(str, kernel.sizes))}", schedule.threads, schedule.groups
+        found = _shaders.store(
+            (kernel, target), _write(schedule)._replace(rivals=tuple(map(_write, schedule.rivals())))
         )
-        traffic = sum(operand.size * operand.dtype.itemsize for operand in kernel.operands)
-        work = kernel.work * (2 if kernel.schedule == "contraction" else len(kernel.ops))
-        found = _shaders.store((kernel, target), shader._replace(traffic=traffic, work=work))
     return found
 
 
@@ -57,6 +63,8 @@ def generate(program: Program, target: Target) -> Program:
                 result.append(step._replace(kernel=shader_for(step.kernel, target)))
             elif not isinstance(step, Control):
                 result.append(step)
+            elif isinstance(step, Loop) and (per_element := elementwise_loop_steps(step, uses, target)):
+                result += per_element
             elif fits_in_one_shader(step):
                 result += resident_steps(step, uses, target)
             else:

@@ -8,11 +8,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from webjax.compiler import index as ix
+from webjax.compiler.graph import Target
 from webjax.compiler.index import Index
+from webjax.compiler.kernel import Kernel
 from webjax.compiler.wgsl.scalars import Value, literal, type_name
 from webjax.compiler.wgsl.schedules import Schedule, ceil_div
 from webjax.compiler.wgsl.scope import LANE, Buffer, Scope
-from webjax.compiler.wgsl.tiling import choose_tiling
+from webjax.compiler.wgsl.tiling import Tiling, choose_tiling, rival_tilings
 from webjax.compiler.wgsl.writer import Writer
 from webjax.core import dtypes
 
@@ -50,6 +52,14 @@ class _Fetch(NamedTuple):
 
 
 class ContractionSchedule(Schedule):
+    def __init__(self, kernel: Kernel, target: Target, tiling: Tiling | None = None) -> None:
+        self.chosen = tiling
+        super().__init__(kernel, target)
+
+    def rivals(self) -> Sequence[Schedule]:
+        tilings = rival_tilings(self.tiling, self.left.size, self.right.size, self.kernel.work, self.target)
+        return [ContractionSchedule(self.kernel, self.target, tiling) for tiling in tilings]
+
     def arrange(self, threads: int | None) -> None:
         kernel = self.kernel
         self.number, self.op = next((number, op) for number, op in enumerate(kernel.ops) if op.name == "dot")
@@ -58,7 +68,9 @@ class ContractionSchedule(Schedule):
         # Results are stored in vectors along the second side, so that should be the one that is contiguous.
         if kernel.stores and ix.stride(kernel.stores[-1].index, "m") < ix.stride(kernel.stores[-1].index, "n"):
             operands.reverse()
-        tiling = self.tiling = choose_tiling(batch, operands[0][2], operands[1][2], self.depth, self.target)
+        tiling = self.tiling = self.chosen or choose_tiling(
+            batch, operands[0][2], operands[1][2], self.depth, self.target
+        )
         shares = (tiling.rows, tiling.thread_rows), (tiling.columns, tiling.thread_columns)
         self.left, self.right = (
             _Side(value, name, size, tile, per_thread, kernel.nearest_in_memory((name, "k"), value) == "k")

@@ -46,6 +46,10 @@ class Schedule:
     def emit(self, writer: Writer, buffers: Sequence[Buffer]) -> None:
         raise NotImplementedError
 
+    def rivals(self) -> Sequence["Schedule"]:
+        """Other arrangements that are worth timing against this one."""
+        return ()
+
 
 class MapSchedule(Schedule):
     def arrange(self, threads: int | None) -> None:

@@ -6,6 +6,8 @@ from webjax.compiler.graph import Target
 from webjax.compiler.wgsl.schedules import ceil_div, power_of_two
 
 _ENOUGH_GROUPS = 128
+_TUNED_WORK = 1 << 33
+"""From this many products on, a better tiling soon repays the time to find it."""
 
 
 class Tiling(NamedTuple):
@@ -33,8 +35,29 @@ def choose_tiling(batch: int, rows: int, columns: int, depth: int, target: Targe
         batch * ceil_div(rows, high) * ceil_div(columns, wide) < _ENOUGH_GROUPS or high * wide > 64 * 128
     ):
         high, wide = (high // 2, wide) if high >= wide else (high, wide // 2)
-    per_thread = 8 if high * wide >= 64 * 128 else 4
+    per_thread = 8 if high * wide >= 64 * 128 or high * wide > 16 * target.max_threads else 4
     room = 1 << ((target.shared_bytes // 4 // (high + wide + 8)).bit_length() - 1)
     span = min(room, max(power_of_two(depth), 4), 16 if per_thread == 8 else 64)
     slices = 1 if per_thread == 8 else min(max(target.max_threads * 16 // (high * wide), 1), max(span // 8, 1))
     return Tiling(high, wide, span, per_thread, per_thread, slices)
+
+
+def rival_tilings(chosen: Tiling, rows: int, columns: int, work: int, target: Target) -> list[Tiling]:
+    """Tilings for GPUs with more registers, or fewer. They sum in the same order, so results do not depend on them."""
+    if work < _TUNED_WORK or chosen.slices > 1:
+        return []
+    tilings = [
+        Tiling(128, 128, 8, 16, 8),
+        Tiling(128, 128, 16, 16, 8),
+        Tiling(64, 64, 16, 4, 4),
+        Tiling(64, 64, 16, 8, 4),
+    ]
+    return [
+        t
+        for t in tilings
+        if t != chosen
+        and t.rows <= _side(rows)
+        and t.columns <= _side(columns)
+        and 4 * (t.rows + t.columns + 8) * t.depth <= target.shared_bytes
+        and t.rows * t.columns <= t.thread_rows * t.thread_columns * target.max_threads
+    ]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from webjax.compiler.graph import Target
 from webjax.core.caches import memoize
@@ -24,6 +24,8 @@ class Shader(NamedTuple):
     """The bytes of its buffers."""
     work: int = 0
     """Roughly, its arithmetic operations."""
+    rivals: tuple[Any, ...] = ()
+    """Other shaders with the very same results, which may be faster on some adapters."""
 
 
 class Binding:
