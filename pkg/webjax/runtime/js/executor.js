@@ -9,7 +9,7 @@ import { Queue } from "./queue.js";
  * @import { Pipeline } from "./pipelines.js"
  *
  * Slots index a table of buffers: the inputs, then the scratch buffers.
- * @typedef {{op: "launch", slots: number[], shader: number, grid: number[], microseconds: number, label: number}
+ * @typedef {{op: "launch", slots: number[], shader: number, grid: number[], microseconds: number, label?: number}
  *   | {op: "copy", slots: number[], offsets: number[], bytes: number}
  *   | {op: "move", slots: number[]}
  *   | {op: "loop", blocks: Step[][], length: number}
@@ -182,7 +182,8 @@ export class Executor {
     for (const step of steps) {
       if (step.op === "launch") {
         const pipeline = program.pipelines[step.shader];
-        const timestamps = this.#profile ? this.#timestamps(program.handle, step.label) : undefined;
+        const profiled = this.#profile && step.label !== undefined;
+        const timestamps = profiled ? this.#timestamps(program.handle, Number(step.label)) : undefined;
         const group = pipeline.bindGroup(table, step.slots);
         this.#queue.dispatch(pipeline.pipeline, group, step.grid, step.microseconds, timestamps);
       } else if (step.op === "copy") {
