@@ -59,7 +59,9 @@ def listings(families: Sequence[str]) -> dict[str, dict[str, Any]]:
     """For each family of cases, its "cases" and its "notes"."""
     paths = {family: store.listing_path(family) for family in families}
     stale = [family for family in families if not paths[family].exists()]
-    results = dict(zip(stale, run_tasks("oracle", [{"do": "list", "family": name} for name in stale]), strict=True))
+    results = dict(
+        zip(stale, run_tasks("start_oracle", [{"do": "list", "family": name} for name in stale]), strict=True)
+    )
 
     def listing(family: str) -> dict[str, Any]:
         if paths[family].exists():
@@ -96,7 +98,7 @@ def answers(wanted: Sequence[Entry]) -> list[Answer]:
     """Real JAX's answer to each entry. One with "broken" says why there is none; a device test's is empty."""
     missing = [entry for entry in wanted if entry.key and not store.answer_path(entry.key).exists()]
     tasks = [{"do": "answer", "family": entry.family, "place": entry.place, "key": entry.key} for entry in missing]
-    results = {entry.key: result for entry, result in zip(missing, run_tasks("oracle", tasks), strict=True)}
+    results = {entry.key: result for entry, result in zip(missing, run_tasks("start_oracle", tasks), strict=True)}
 
     def answer(entry: Entry) -> Answer:
         if entry.broken:

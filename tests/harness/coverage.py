@@ -38,7 +38,7 @@ class Coverage:
 
 def _signature_mismatches() -> dict[str, str]:
     path = store.signatures_path()
-    results = run_tasks("oracle", [] if path.exists() else [{"do": "signatures"}])
+    results = run_tasks("start_oracle", [] if path.exists() else [{"do": "signatures"}])
     results += run_tasks("start_subject", [{"do": "signatures"}], host="cpython", device="numpy")
     for result in results:
         if "failure" in result:
