@@ -1,4 +1,4 @@
-"""Reductions, contractions, scans, scatters and sorts in the graph's canonical forms, split so that they fill a device."""
+"""Reductions, contractions, scans, scatters and sorts in canonical form, split so that they fill a device."""
 
 import math
 from collections.abc import Sequence
