@@ -48,7 +48,9 @@ for round in range(8):
 assert [float(x.min()) for x in ballast] == list(range(1, 9))
 assert jax.lax.while_loop(lambda n: n < 1000, lambda n: jax.pure_callback(lambda m: m * 3, n, n), jnp.int32(1)) == 2187
 (device,) = jax.devices()
-print(device.name, device.statistics()["workers"], digest.hexdigest())
+counts = device.statistics()
+assert bool(counts["workers"]) == bool(counts["sharesByWorkers"]), counts
+print(device.name, counts["workers"], digest.hexdigest())
 """
 
 

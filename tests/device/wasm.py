@@ -129,12 +129,22 @@ def test_freed_neighbours_merge_so_that_memory_does_not_grow():
     assert after["bytes_in_use"] + after["pool_bytes"] == before["bytes_in_use"] + before["pool_bytes"]
 
 
+@only_on("webgpu")
+def test_a_callback_on_wasm_that_reads_the_gpu_raises_and_work_goes_on():
+    (cpu,), on_gpu = jax.devices("cpu"), jnp.arange(500.0) + 1
+    x = jax.device_put(on_gpu, cpu)
+    assert cpu.name == "wasm"
+    with expect_error(Exception, match="cannot block here"):
+        jax.jit(lambda x: jax.pure_callback(lambda y: np.asarray(on_gpu), x, x))(x)
+    np.testing.assert_array_equal(x * 2, on_gpu * 2)
+
+
 @only_on("wasm")
 def test_a_callback_may_run_programs_and_grow_the_memory():
     device = new_device()
 
     def outer(x):
-        inner = jax.pure_callback(lambda y: y + 1, x, jax.device_put(x, device))
+        inner = jax.jit(lambda x: jax.pure_callback(lambda y: y + 1, x, x))(jax.device_put(x, device))
         return inner + jnp.ones(3_000_000, device=device)[-1]
 
     loop = jax.jit(lambda x: lax.fori_loop(0, 3, lambda i, v: jax.pure_callback(outer, v, v * 2), x))

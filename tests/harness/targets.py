@@ -27,7 +27,7 @@ TARGETS = {
         Target("cpython", "numpy"),
         Target("chromium", "webgpu"),
         Target("chromium", "numpy"),
-        Target("chromium", "wasm", is_default=False),
+        Target("chromium", "wasm"),
         Target("node", "wasm", is_default=False),
         Target("node", "webgpu", is_default=False),
         # Real JAX as the subject: it shows that a case is repeatable, and tests the harness.

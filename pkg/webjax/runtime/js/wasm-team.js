@@ -7,8 +7,20 @@
  * @typedef {{handle: number, binary: number, length: number, exports: Exports}} SharedModule
  */
 
-/** Positions of the control words at the start of memory. */
-const WORDS = { tickets: 0, pending: 16, failed: 17, handle: 32, binary: 33, length: 34, kernel: 35, items: 36, shares: 37, pages: 38 };
+/** Positions of the control words at the start of memory. Those from `handle` on describe the current job. */
+const WORDS = {
+  tickets: 0,
+  pending: 16,
+  failed: 17,
+  helped: 18,
+  handle: 32,
+  binary: 33,
+  length: 34,
+  kernel: 35,
+  items: 36,
+  shares: 37,
+  pages: 38,
+};
 
 /**
  * Workers get this function, like the next two, as source text. They may use nothing else from this file.
@@ -58,6 +70,7 @@ function serve({ data: { memory, at, scratch } }) {
   const instances = new Map();
   let pages = 0;
   const find = () => {
+    Atomics.add(control, at.helped, 1);
     // This thread's view of the memory's size may be stale.
     if (pages !== control[at.pages]) pages = memory.grow(0);
     let exports = instances.get(control[at.handle]);
@@ -104,6 +117,11 @@ export class Team {
     /** @type {Worker[]} */
     this.workers = [];
     this.ready = Promise.allSettled(scratches.map(start));
+  }
+
+  /** How many shares the workers have taken. */
+  get helped() {
+    return Atomics.load(this.#control, WORDS.helped) >>> 0;
   }
 
   /**

@@ -187,8 +187,8 @@ class WasmExecutor {
   statistics(...freed) {
     this.#free(freed);
     const { usedBytes, peakBytes, idleBytes } = this.#heap;
-    const workers = this.#team?.size ?? 0;
-    return JSON.stringify({ usedBytes: usedBytes - this.#reserved, peakBytes: peakBytes - this.#reserved, idleBytes, workers });
+    const bytes = { usedBytes: usedBytes - this.#reserved, peakBytes: peakBytes - this.#reserved, idleBytes };
+    return JSON.stringify({ ...bytes, workers: this.#team?.size ?? 0, sharesByWorkers: this.#team?.helped ?? 0 });
   }
 }
 
