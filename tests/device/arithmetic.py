@@ -81,7 +81,7 @@ def test_special_values_give_numpys_results():
 @only_on("webgpu", "wasm")
 def test_float_arithmetic_is_not_simplified_as_if_it_were_exact():
     def identities(x, y):
-        return x * 0, x - x, x / x, (x + y) - x, y - (y - x), ((x + y) - x) - y
+        return x * 0, 0 / x, x - x, x / x, (x + y) - x, y - (y - x), ((x + y) - x) - y
 
     assert_same_as_numpy_device(identities, pairs(SPECIAL), "identities")
 

@@ -141,7 +141,7 @@ class ShapeDtypeStruct:
 
 def canonical_shape(shape: Any, operation: str) -> Shape:
     """A `shape=` argument, an integer or a sequence of them, as a tuple of non-negative ints."""
-    sizes = shape if isinstance(shape, (tuple, list, range)) or getattr(shape, "ndim", 0) else (shape,)
+    sizes = shape if isinstance(shape, (tuple, list, range)) or getattr(shape, "ndim", None) else (shape,)
     try:
         result = tuple(map(operator.index, sizes))
     except TypeError:
@@ -166,7 +166,7 @@ def canonical_axes(axes: Any, ndim: int, operation: str) -> tuple[int, ...]:
     """An `axis=` argument (None for all, one axis or several) as distinct axis numbers, in the order given."""
     if axes is None:
         return tuple(range(ndim))
-    listed = axes if isinstance(axes, (tuple, list, range)) or getattr(axes, "ndim", 0) else (axes,)
+    listed = axes if isinstance(axes, (tuple, list, range)) or getattr(axes, "ndim", None) else (axes,)
     result = tuple(canonical_axis(axis, ndim, operation) for axis in listed)
     if len(set(result)) != len(result):
         raise ValueError(f"{operation}: an axis is repeated in {axes}.")

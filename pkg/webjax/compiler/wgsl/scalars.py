@@ -162,12 +162,6 @@ class Expressions:
         return code if name in _STAY_IN_RANGE else self.narrowed(code, dtype)
 
     def on_floats(self, name: str, args: Sequence[str]) -> str:
-        if name in ("add", "sub", "mul", "div"):
-            # Drivers fold x - x, x / x, x * 0 and 0 / x, which loses NaN.
-            zero = self.splat("0.0f")
-            args = [self.call("opaque", arg) if arg == zero else arg for arg in args]
-            if name in ("sub", "div") and args[0] == args[1]:
-                args = [args[0], self.call("opaque", args[1])]
         if name in _INFIX:
             return f" {_INFIX[name]} ".join(args)
         if name in _BUILTINS:

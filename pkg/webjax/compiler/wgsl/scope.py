@@ -100,13 +100,13 @@ class Scope:
         return Value(writer.let(_HINTS.get(op.name, op.name), code), wide)
 
     def _would_cancel(self, name: str, number: int, other: int) -> bool:
-        """Whether a driver might simplify this operand away: x * 0, x - x, x / x, or (x + y) - x."""
+        """Whether a driver might simplify this operand away: x * 0, 0 / x, x - x, x / x, or (x + y) - x."""
         ops = self.kernel.ops
-        if name == "mul":
-            return ops[number].name == "literal" and ops[number].attr == "0.0"
         if number == other:
-            return name != "add"
-        if name == "div" or ops[number].name not in ("add", "sub"):
+            return name in ("sub", "div")
+        if name in ("mul", "div"):
+            return ops[number].name == "literal" and ops[number].attr == "0.0"
+        if ops[number].name not in ("add", "sub"):
             return False
         return any(term == other or ops[term].name == ops[other].name == "literal" for term in ops[number].args)
 
