@@ -95,7 +95,7 @@ fn small_expm1(r: f32) -> f32 {
 fn exponential(x: f32) -> f32 {
   let c = clamp(x, -104.0, 89.0);
   let n = round(c * 1.442695041);
-  let r = fma(n, 2.12194440e-4, fma(n, -0.693359375, c));
+  let r = fma(n, 2.12194440e-4, opaque(fma(n, -0.693359375, c)));
   return select(scale_by(1.0 + small_expm1(r), i32(n)), x, is_nan(x));
 }
 
@@ -174,7 +174,8 @@ fn quarter_turns(x: f32) -> vec2f {
   let size = abs(x);
   if (size < 256.0) {
     let n = round(size * 0.6366197724);
-    return vec2f(n, fma(n, -7.549789955e-8, fma(n, -4.837512969970703125e-4, fma(n, -1.5703125, size))));
+    let coarse = opaque(fma(n, -1.5703125, size));
+    return vec2f(n, fma(n, -7.549789955e-8, opaque(fma(n, -4.837512969970703125e-4, coarse))));
   }
   // Payne and Hanek: multiply the mantissa by just those 64 bits of 2/pi that reach the last two integer places.
   var two_over_pi = array(0u, 0u, 0xa2f9836eu, 0x4e441529u, 0xfc2757d1u, 0xf534ddc0u, 0xdb629599u, 0x3c439041u);
