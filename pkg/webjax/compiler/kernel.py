@@ -11,6 +11,7 @@ Kernels are plain tuples and name no array, so equal ones from different layers 
 """
 
 import math
+from collections.abc import Container
 from typing import Any, NamedTuple
 
 from webjax.compiler import index as ix
@@ -72,12 +73,14 @@ class Kernel(NamedTuple):
     def work(self) -> int:
         return math.prod(self.sizes)
 
-    def closure(self, *values: int) -> list[int]:
-        """The values that these depend on, themselves included, in order."""
-        needed = set(values)
-        for number in range(max(values, default=-1), -1, -1):
-            if number in needed:
-                needed.update(self.ops[number].needs())
+    def closure(self, *values: int, known: Container[int] = ()) -> list[int]:
+        """The values that these depend on, themselves included, in order. It does not look behind `known` ones."""
+        needed, stack = set(), list(values)
+        while stack:
+            number = stack.pop()
+            if number not in known and number not in needed:
+                needed.add(number)
+                stack.extend(self.ops[number].needs())
         return sorted(needed)
 
     def nearest_in_memory(self, names: tuple[str, str], *values: int) -> str:

@@ -55,13 +55,7 @@ class Scope:
             self.wide.add(number)
 
     def value(self, number: int) -> Term:
-        missing, stack = set(), [number]
-        while stack:
-            current = stack.pop()
-            if current not in self.values and current not in missing:
-                missing.add(current)
-                stack.extend(self.kernel.ops[current].needs())
-        for current in sorted(missing):
+        for current in self.kernel.closure(number, known=self.values):
             self.define(current, *self._compute(self.kernel.ops[current]))
         return self.values[number]
 

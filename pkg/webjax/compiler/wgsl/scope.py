@@ -61,13 +61,7 @@ class Scope:
         self.values = dict(known or {})
 
     def value(self, number: int) -> Value:
-        missing, stack = set(), [number]
-        while stack:
-            current = stack.pop()
-            if current not in self.values and current not in missing:
-                missing.add(current)
-                stack.extend(self.kernel.ops[current].needs())
-        for current in sorted(missing):
+        for current in self.kernel.closure(number, known=self.values):
             self.values[current] = self._emit(self.kernel.ops[current])
         return self.values[number]
 

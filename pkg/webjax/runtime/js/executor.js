@@ -70,11 +70,7 @@ export class Executor {
     const keep = (/** @type {Pipeline[]} */ pipelines) =>
       void this.#programs.set(handle, { ...plan, handle, pipelines, favourites: plan.scratch.map(() => []) });
     if (!found.some((pipeline) => pipeline instanceof Promise)) return keep(/** @type {Pipeline[]} */ (found));
-    return Promise.all(found.map((pipeline) => Promise.resolve(pipeline))).then(keep, async (error) => {
-      // The error scopes hold the same fault, which has harmed no array.
-      await this.#takeError();
-      throw error;
-    });
+    return Promise.all(found.map((pipeline) => Promise.resolve(pipeline))).then(keep);
   }
 
   /**

@@ -58,7 +58,10 @@ export class Pipelines {
   get(code, concurrently) {
     const known = this.#known.get(code);
     if (known) return known;
+    // A fault that the promise reports must not also count against the arrays that are being computed.
+    if (concurrently) this.#device.pushErrorScope("validation");
     const module = this.#device.createShaderModule({ code });
+    if (concurrently) this.#device.popErrorScope().catch(() => null);
     /** @type {GPUComputePipelineDescriptor} */
     const descriptor = { layout: "auto", compute: { module } };
     if (!concurrently) return this.#keep(code, this.#device.createComputePipeline(descriptor));
