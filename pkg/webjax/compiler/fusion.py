@@ -11,7 +11,7 @@ from webjax.compiler import index as ix
 from webjax.compiler.bodies import Task, tasks_of
 from webjax.compiler.graph import IN_MEMORY, OPAQUE, UPDATES, Graph, Node, storage_of, underlying
 from webjax.compiler.index import Index
-from webjax.compiler.kernel import Body, Kernel, Op, Operand, Store, values_in
+from webjax.compiler.kernel import Body, Kernel, Op, Operand, Store, dependencies, values_in
 from webjax.compiler.roots import choose_roots
 
 _MAX_OPS = 1200
@@ -42,13 +42,9 @@ class Group:
         body, results, slots, stores = Body(), dict[Node, int](), dict[Node, int](), []
         for task, binding in self.members:
             renamed: dict[Any, Any] = dict(binding)
-            needed = {task.store.value, task.store.guard, *values_in(task.store.index)}
-            for number in reversed(range(len(task.ops))):
-                if number in needed:
-                    needed.update(task.ops[number].needs())
-            for number, (name, dtype, args, attr, index) in enumerate(task.ops):
-                if number not in needed:
-                    continue
+            stored = {task.store.value, task.store.guard, *values_in(task.store.index)}
+            for number in dependencies(task.ops, [value for value in stored if value is not None]):
+                name, dtype, args, attr, index = task.ops[number]
                 if name == "load" and attr in results:
                     renamed[number] = results[attr]
                     continue

@@ -11,7 +11,7 @@ Kernels are plain tuples and name no array, so equal ones from different layers 
 """
 
 import math
-from collections.abc import Container
+from collections.abc import Container, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from webjax.compiler import index as ix
@@ -47,6 +47,17 @@ def values_in(index: Index) -> tuple[int, ...]:
     return tuple(name for name in ix.mentions(index) if type(name) is int)
 
 
+def dependencies(ops: Sequence[Op], values: Iterable[int], known: Container[int] = ()) -> list[int]:
+    """The values that these depend on, themselves included, in order. It does not look behind `known` ones."""
+    needed, stack = set(), list(values)
+    while stack:
+        number = stack.pop()
+        if number not in known and number not in needed:
+            needed.add(number)
+            stack.extend(ops[number].needs())
+    return sorted(needed)
+
+
 class Store(NamedTuple):
     buffer: Any
     index: Index  # type: ignore[assignment]
@@ -74,14 +85,7 @@ class Kernel(NamedTuple):
         return math.prod(self.sizes)
 
     def closure(self, *values: int, known: Container[int] = ()) -> list[int]:
-        """The values that these depend on, themselves included, in order. It does not look behind `known` ones."""
-        needed, stack = set(), list(values)
-        while stack:
-            number = stack.pop()
-            if number not in known and number not in needed:
-                needed.add(number)
-                stack.extend(self.ops[number].needs())
-        return sorted(needed)
+        return dependencies(self.ops, values, known)
 
     def nearest_in_memory(self, names: tuple[str, str], *values: int) -> str:
         """Along which of two variables the largest buffer behind `values` is the more contiguous."""

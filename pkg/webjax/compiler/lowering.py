@@ -8,7 +8,7 @@ import numpy as np
 from webjax.compiler import attention, decompose
 from webjax.compiler.graph import OPAQUE, Graph, Node, Target
 from webjax.core import dtypes, host
-from webjax.core.array import ConcreteArray
+from webjax.core.array import to_host
 from webjax.core.avals import ShapedArray
 from webjax.core.config import config
 from webjax.core.dtypes import DType
@@ -171,8 +171,7 @@ class _Lowering:
         return [(self.graph.apply("threefry", *_flat(args), attr=word),) for word in (0, 1)]
 
     def constant(self, args: list[Value], avals: list[ShapedArray], *, value: Any) -> list[Value]:
-        array = value.array.held() if isinstance(value.array, ConcreteArray) else value.array
-        return [self.embed(host.hold(array, avals[0].dtype), avals[0])]
+        return [self.embed(host.hold(to_host(value.array), avals[0].dtype), avals[0])]
 
     def subgraph(self, jaxpr: Jaxpr) -> Graph:
         """The graph of a loop's body or a branch, in which each part of a pair is an input or output of its own."""

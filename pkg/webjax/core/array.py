@@ -252,6 +252,15 @@ def get_aval(x: ArrayLike) -> ShapedArray:
     )
 
 
+def to_host(x: ArrayLike) -> Any:
+    """The values of a concrete array. A numpy array or a number is returned as it is."""
+    if isinstance(x, ConcreteArray):
+        return x.held()
+    if isinstance(x, Array):
+        x.raise_escaped()
+    return x
+
+
 def is_array_like(x: Any) -> bool:
     return isinstance(x, (Array, np.ndarray, np.generic, int, float, complex))
 

@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 
 from webjax.core import host
-from webjax.core.array import ArrayLike, ConcreteArray, Literal, check_int_fits, get_aval
+from webjax.core.array import ArrayLike, ConcreteArray, Literal, check_int_fits, get_aval, to_host
 from webjax.core.avals import ShapedArray
-from webjax.core.trace import Tracer
 from webjax.runtime.devices import Buffer, Device, default_device
 from webjax.runtime.sharding import Shard, SingleDeviceSharding
 
@@ -128,10 +127,8 @@ def from_host(values: Any, aval: ShapedArray, device: Device | None = None) -> D
 
 def to_device_array(x: ArrayLike, device: Device | None = None) -> DeviceArray:
     """A new array with the values of the concrete `x`. It is committed if `device` is given."""
-    if isinstance(x, Tracer):
-        x.raise_escaped()
     if type(x) is DeviceArray and x.buffer is not None and device in (None, x.device):
         array = DeviceArray(x.aval, x.device, x.buffer, device is not None)
         array._held = x._held
         return array
-    return from_host(x.held() if isinstance(x, ConcreteArray) else x, get_aval(x), device)
+    return from_host(to_host(x), get_aval(x), device)

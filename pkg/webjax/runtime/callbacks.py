@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from webjax.core import host
-from webjax.core.array import ConcreteArray, get_aval
+from webjax.core.array import get_aval, to_host
 from webjax.core.avals import ShapedArray
 from webjax.core.errors import JaxRuntimeError
 from webjax.core.trace import eval_trace
@@ -27,7 +27,4 @@ def call_host(
     if len(got) != len(out_avals) or not all(map(ShapedArray.matches, got, out_avals)):
         found, declared = (", ".join(map(str, avals)) for avals in (got, out_avals))
         raise JaxRuntimeError(f"A callback returned ({found}), but was declared to return ({declared}).")
-    return [
-        host.hold(x.held() if isinstance(x, ConcreteArray) else x, a.dtype).copy()
-        for x, a in zip(results, out_avals, strict=True)
-    ]
+    return [host.hold(to_host(x), a.dtype).copy() for x, a in zip(results, out_avals, strict=True)]

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from webjax.core.array import Literal, get_aval
+from webjax.core.array import Literal, get_aval, to_host
 from webjax.core.caches import Cache
 from webjax.core.config import config
 from webjax.core.jaxpr import Jaxpr, JaxprEqn, Var
 from webjax.core.primitive import Primitive
-from webjax.core.trace import Tracer, eval_trace
+from webjax.core.trace import eval_trace
 from webjax.runtime.array import DeviceArray, from_host, to_device_array
 from webjax.runtime.devices import Buffer, Device, Executable, default_device
 
@@ -42,8 +42,6 @@ def _buffer_on(device: Device, x: Any) -> Buffer:
         key = (device, aval, value or repr(value))
         found = _scalars.get(key)
         return _scalars.store(key, from_host(value, aval, device).resident()) if found is None else found
-    if isinstance(x, Tracer):
-        x.raise_escaped()
     return to_device_array(x, device).resident()
 
 
@@ -120,12 +118,6 @@ def _evaluate(primitive: Primitive, args: Sequence[Any], params: dict[str, Any])
             _single_equations.store(key, jaxpr)
     outputs = run_jaxpr(jaxpr, args)
     return outputs if primitive.multiple_results else outputs[0]
-
-
-def to_host(x: Any) -> Any:
-    if isinstance(x, Tracer):
-        x.raise_escaped()
-    return x.held() if isinstance(x, (Literal, DeviceArray)) else x
 
 
 eval_trace.evaluate = _evaluate

@@ -7,7 +7,7 @@ import numpy as np
 
 from webjax import primitives as ops
 from webjax.core import dtypes, host
-from webjax.core.array import get_aval, is_array_like
+from webjax.core.array import get_aval, is_array_like, to_host
 from webjax.core.avals import ShapedArray
 from webjax.core.errors import JaxRuntimeError
 from webjax.core.jaxpr import interleave, pick
@@ -15,7 +15,7 @@ from webjax.core.primitive import NO_EFFECTS, Primitive
 from webjax.core.tree import tree_flatten, tree_leaves
 from webjax.runtime.array import from_host
 from webjax.runtime.callbacks import call_host
-from webjax.runtime.dispatch import choose_device, to_host
+from webjax.runtime.dispatch import choose_device
 from webjax.transforms.arguments import check_callable, input_avals, name_of
 
 FlatCallback = Callable[..., Sequence[Any]]

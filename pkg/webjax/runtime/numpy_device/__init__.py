@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 
 from webjax.core import host
-from webjax.core.array import Literal
+from webjax.core.array import Literal, to_host
 from webjax.core.avals import ShapedArray
 from webjax.core.jaxpr import Jaxpr, JaxprEqn, cached_on_jaxpr, prune_jaxpr
 from webjax.core.staging import INLINED_CALLS, lowering_jaxpr
 from webjax.runtime.callbacks import call_host
 from webjax.runtime.devices import Buffer, Device, Executable
-from webjax.runtime.dispatch import to_host
 from webjax.runtime.numpy_device.operations import OPERATIONS
 
 Step = Callable[..., Sequence[np.ndarray]]
