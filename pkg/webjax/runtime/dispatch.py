@@ -2,7 +2,7 @@
 
 import logging
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,9 @@ from webjax.runtime.devices import Buffer, Device, Executable, default_device
 
 _scalars = Cache(256)
 _single_equations = Cache(4096)
+
+observer: list[Callable[[Jaxpr, Device, Executable, list[Buffer]], Sequence[Buffer]]] = []
+"""At most one function, which then runs every program. The playground counts and times them with it."""
 
 
 def choose_device(args: Sequence[Any]) -> tuple[Device, bool]:
@@ -70,7 +73,8 @@ def run_jaxpr(
         executable(jaxpr, device, donated)
         donated = _give_up(args, buffers, donated)
     run, avals = executable(jaxpr, device, donated)
-    outputs = [DeviceArray(aval, device, buffer, committed) for aval, buffer in zip(avals, run(buffers), strict=True)]
+    made = observer[0](jaxpr, device, run, buffers) if observer else run(buffers)
+    outputs = [DeviceArray(aval, device, buffer, committed) for aval, buffer in zip(avals, made, strict=True)]
     if config.jax_debug_nans or config.jax_debug_infs:
         _check_numbers(jaxpr, outputs)
     return outputs

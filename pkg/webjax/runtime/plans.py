@@ -16,6 +16,10 @@ _DISPATCH_MICROSECONDS, _BYTES_A_MICROSECOND, _OPERATIONS_A_MICROSECOND = 3, 2e6
 """A fast GPU's pace. It only decides how many dispatches share a submit."""
 
 
+def _count_dispatches(steps: Sequence[Step]) -> int:
+    return sum(s.length * _count_dispatches(s.blocks[0]) if isinstance(s, Loop) else type(s) is Launch for s in steps)
+
+
 class Plan(BufferTable):
     def __init__(
         self,
@@ -29,6 +33,8 @@ class Plan(BufferTable):
         program = generate(plan(jaxpr, target, donated), target)
         super().__init__(program, target)
         self.waits = any(isinstance(step, (While, Branch, HostCall)) for step in walk(program.steps))
+        self.dispatches = _count_dispatches(program.steps)
+        """Those of one run, if it does not wait."""
         self.launches: list[Launch] = []
         self.calls: list[HostCall] = []
         self._shaders: dict[str, int] = {}

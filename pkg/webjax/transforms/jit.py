@@ -57,6 +57,7 @@ def trace_call(function: Callable[..., Any], structure: Structure, avals: Sequen
         return outputs
 
     jaxpr, consts = trace_to_jaxpr(checked, avals, who)
+    jaxpr.derived["name"] = who
     # Copies numpy constants, so that later writes to them change nothing, and they are uploaded only once.
     consts = [x if isinstance(x, Array) or get_aval(x).kind == "0" else to_device_array(x) for x in consts]
     return Traced(jaxpr, consts, flat.out_tree)
