@@ -1,7 +1,7 @@
 """Fixtures that use webjax as a user does: through its command and in a browser."""
 
+import contextlib
 import os
-import re
 import signal
 import subprocess
 import sys
@@ -9,10 +9,13 @@ from pathlib import Path
 
 import pytest
 
+from webjax.cli import site
 from webjax.cli.chromium import launch_options
 from webjax.cli.host import HOSTS
+from webjax.cli.server import serving
 
 WEBJAX = Path(sys.executable).with_name("webjax")
+PATIENCE_MS = 300_000
 
 
 @pytest.fixture(params=list(HOSTS))
@@ -52,21 +55,73 @@ def webjax(start_webjax):
     return run
 
 
-@pytest.fixture
-def playground_url(start_webjax):
-    return re.search(r"http://\S+", start_webjax("playground", "--port", "0").stdout.readline())[0]
+@pytest.fixture(scope="session")
+def playground_url():
+    """The playground as the tree was when the first test asked for it."""
+    with serving(site.playground_files(live=True)) as url:
+        yield url
 
 
-@pytest.fixture
-def page():
-    """A page in Chromium. An uncaught error in it fails the test."""
+@pytest.fixture(scope="session")
+def runtime_files():
+    """A site's `webjax/` folder, as {path: bytes}."""
+    return site.runtime_files()
+
+
+@pytest.fixture(scope="session")
+def serve_site(runtime_files):
+    """`serve_site({"index.html": text or bytes, "data/": Path}, prefix="/")` serves those beside `webjax/`."""
+    with contextlib.ExitStack() as servers:
+
+        def serve(files, **options):
+            routes = {
+                name: content.encode() if isinstance(content, str) else content for name, content in files.items()
+            }
+            return servers.enter_context(serving(runtime_files | routes, **options))
+
+        yield serve
+
+
+@pytest.fixture(scope="session")
+def playwright():
+    """It keeps an event loop running on this thread, so later tests need another thread for `asyncio.run`."""
     from playwright.sync_api import sync_playwright
 
-    errors = []
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(**launch_options(playwright.chromium.executable_path))
-        page = browser.new_page()
-        page.on("pageerror", lambda error: errors.append(error))
+        yield playwright
+
+
+@pytest.fixture(scope="session")
+def browser(playwright):
+    """The one Chromium that all tests share."""
+    with playwright.chromium.launch(**launch_options(playwright.chromium.executable_path)) as browser:
+        yield browser
+
+
+@pytest.fixture(scope="session")
+def open_page(browser):
+    """`with open_page(**context_options) as page:` has storage of its own. An uncaught error in it fails the test."""
+
+    @contextlib.contextmanager
+    def open_page(**options):
+        errors = []
+        with browser.new_context(**options) as context:
+            context.set_default_timeout(PATIENCE_MS)
+            context.on("weberror", lambda event: errors.append(event.error))
+            yield context.new_page()
+        assert not errors
+
+    return open_page
+
+
+@pytest.fixture
+def page(open_page):
+    with open_page() as page:
         yield page
-        browser.close()
-    assert not errors
+
+
+@pytest.fixture(scope="module")
+def module_page(open_page):
+    """One page for all the tests of a file, so that Python starts once."""
+    with open_page() as page:
+        yield page

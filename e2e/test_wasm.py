@@ -74,19 +74,22 @@ def visit(tmp_path):
     return run
 
 
-def chromium(url, **options):
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
+@pytest.fixture
+def chromium(playwright):
+    def show(url, **options):
         options = launch_options(playwright.chromium.executable_path) | options
         with playwright.chromium.launch(**options) as browser:
             page = browser.new_page()
             page.goto(url)
             return page.wait_for_function("window.outcome", timeout=1000 * PATIENCE_SECONDS, polling=200).json_value()
 
+    return show
 
-def chromium_without_webgpu(url):
-    return chromium(url, args=["--disable-gpu", "--disable-features=WebGPUService"])
+
+@pytest.fixture(params=["chromium_without_webgpu", "firefox"])
+def browser_without_webgpu(request, chromium):
+    flags = ["--disable-gpu", "--disable-features=WebGPUService"]
+    return firefox if request.param == "firefox" else lambda url: chromium(url, args=flags)
 
 
 def firefox(url):
@@ -112,16 +115,15 @@ def firefox(url):
     return json.loads(line.removeprefix("outcome "))
 
 
-@pytest.mark.parametrize("browser", [chromium_without_webgpu, firefox])
-def test_without_webgpu_wasm_is_the_default_and_threads_change_no_bit(visit, browser):
-    (device, workers, digest), (notice,) = visit(browser)
+def test_without_webgpu_wasm_is_the_default_and_threads_change_no_bit(visit, browser_without_webgpu):
+    (device, workers, digest), (notice,) = visit(browser_without_webgpu)
     assert (device, workers) == ("wasm", "0")
     assert notice.startswith("webjax: running on the CPU, on the wasm device.")
     assert "no WebGPU" in notice
-    assert visit(browser, isolated=True) == (["wasm", "2", digest], [notice])
+    assert visit(browser_without_webgpu, isolated=True) == (["wasm", "2", digest], [notice])
 
 
-def test_without_jspi_wasm_is_the_default_even_beside_a_gpu(visit):
+def test_without_jspi_wasm_is_the_default_even_beside_a_gpu(visit, chromium):
     (device, *_), (notice,) = visit(chromium, first="delete WebAssembly.Suspending; delete WebAssembly.promising;\n")
     assert device == "wasm"
     assert "JSPI" in notice

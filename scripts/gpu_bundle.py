@@ -16,12 +16,21 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from webjax.cli import assets, system
+from webjax.cli import assets, system, vendor
 
 REPOSITORY = Path(__file__).parents[1]
 NAME = "webjax-gpu"
 MAX_MIB = 60
-SOURCES = ("pkg", "tests", "benchmarks", "examples", "pyproject.toml", "package.json", ".cache/oracle")
+SOURCES = (
+    "pkg",
+    "tests",
+    "benchmarks",
+    "examples",
+    "pyproject.toml",
+    "package.json",
+    "package-lock.json",
+    ".cache/oracle",
+)
 REQUIRED_LIBRARIES = ("libatomic.so.1", "libvulkan.so.1")
 # NVIDIA's Vulkan driver starts through these, and a server without a desktop may lack them.
 OPTIONAL_LIBRARIES = ("libEGL.so.1", "libGLdispatch.so.0")
@@ -49,18 +58,23 @@ def libraries() -> Iterator[tuple[str, Path]]:
 
 
 def peers() -> Iterator[tuple[str, Path]]:
+    for_sites = tuple(f"node_modules/{name}/" for name in vendor.pins())
     command = ["npm", "ls", "--omit=dev", "--all", "--parseable"]
     listing = subprocess.run(command, cwd=REPOSITORY, capture_output=True, text=True, check=True).stdout
     for package in map(Path, listing.splitlines()[1:]):
         for name, file in files_under(package, str(package.relative_to(REPOSITORY.resolve()))).items():
             wanted = BUILDS.get(package.parent.name) or BUILDS.get(package.name) or ("",)
-            if name.endswith((*wanted, "package.json")) and not name.endswith((".map", ".ts")):
+            if (
+                name.endswith((*wanted, "package.json"))
+                and not name.endswith((".map", ".ts"))
+                and not name.startswith(for_sites)
+            ):
                 yield name, file
 
 
 def runtime_files() -> Files:
     files = {"runtime/node": system.node(), **dict(libraries()), **dict(peers())}
-    for asset in assets.ALL:
+    for asset in (*assets.ALL, vendor.asset(vendor.TOKENIZERS)):
         files |= files_under(asset.folder(), f"runtime/cache/{asset.name}")
     return files
 

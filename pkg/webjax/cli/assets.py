@@ -1,25 +1,27 @@
 """The pinned parts that Python runs on: Pyodide, numpy built for it, and Dawn.
 
-Each is fetched once through npm or pip, checked against its hash and unpacked into the user's cache.
+Each is fetched once from an npm registry or through pip, checked against its hash and unpacked into the user's cache.
 """
 
+import contextlib
+import functools
 import hashlib
 import os
 import platform
-import shutil
 import subprocess
 import sys
-import tarfile
 import tempfile
 import zipfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+from webjax.cli import npm, resources
 from webjax.cli.errors import HostError
+from webjax.cli.resources import Files
 
 PYTHON_VERSION = "3.14"
-_WHEEL_PLATFORM = "pyemscripten_2026_0_wasm32"
+WHEEL_PLATFORM = "pyemscripten_2026_0_wasm32"
 
 Members = Iterable[tuple[str, bytes]]
 
@@ -31,57 +33,76 @@ def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "webjax"
 
 
+def keep(path: Path, content: bytes) -> None:
+    """Writes a file of the cache, whole or not at all. A cache that cannot be written only costs time."""
+    with contextlib.suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
+            file.write(content)
+        os.replace(file.name, path)
+
+
+def _made_once(name: str, make: Callable[[], Members]) -> Path:
+    folder = cache_folder() / name
+    if not folder.is_dir():
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder.parent, prefix="partial-") as scratch:
+            resources.write_folder(Path(scratch, "whole"), dict(make()))
+            try:
+                Path(scratch, "whole").rename(folder)
+            except OSError:
+                if not folder.is_dir():  # Otherwise another process got there first.
+                    raise
+    return folder
+
+
+def derived(key: str, make: Callable[[], Files]) -> Files:
+    """What `make` returns, from the cache after the first time. `key` names all that the result depends on."""
+    return resources.read_folder(_made_once(f"derived/{key}", lambda: make().items()))
+
+
 @dataclass(frozen=True)
 class Asset:
     """One archive from a package registry, and the part of it that we keep."""
 
     name: str
-    sha256: str
-    download_command: Sequence[str]
+    digest: str
+    """As `algorithm:hex`."""
+    download: Callable[[Path], object]
+    """Saves the archive in an empty folder."""
     unpack: Callable[[Path], Members]
 
     def folder(self) -> Path:
         """The unpacked asset, fetched now if it is not in the cache."""
-        folder = cache_folder() / self.name
-        if not folder.is_dir():
-            print(f"webjax: fetching {self.name} into {folder.parent}", file=sys.stderr)
-            self._fetch(folder)
-        return folder
+        return _made_once(self.name, self._fetch)
 
-    def _fetch(self, folder: Path) -> None:
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder.parent, prefix="fetch-") as scratch:
-            archive = self._download(Path(scratch))
-            digest = hashlib.sha256(archive.read_bytes()).hexdigest()
-            if digest != self.sha256:
-                raise HostError(f"{archive.name} has the SHA-256 {digest}, but {self.sha256} is pinned.")
-            unpacked = Path(scratch, "unpacked")
-            for name, content in self.unpack(archive):
-                (unpacked / name).parent.mkdir(parents=True, exist_ok=True)
-                (unpacked / name).write_bytes(content)
-            try:
-                unpacked.rename(folder)
-            except OSError:
-                if not folder.is_dir():  # Otherwise another process got there first.
-                    raise
-
-    def _download(self, scratch: Path) -> Path:
-        name, *arguments = self.download_command
-        program = shutil.which(name)
-        if program is None:
-            raise HostError(f"fetching {self.name} needs {name}, which is not on PATH. Install it and try again.")
-        result = subprocess.run([program, *arguments], cwd=scratch, capture_output=True, text=True)
-        if result.returncode:
-            raise HostError(f"could not fetch {self.name}:\n{result.stderr.strip()}")
-        (archive,) = scratch.iterdir()
-        return archive
+    def _fetch(self) -> Members:
+        sys.stderr.write(f"webjax: fetching {self.name} into {cache_folder()}\n")
+        with tempfile.TemporaryDirectory() as scratch:
+            self.download(Path(scratch))
+            (archive,) = Path(scratch).iterdir()
+            algorithm = self.digest.partition(":")[0]
+            digest = f"{algorithm}:{hashlib.new(algorithm, archive.read_bytes()).hexdigest()}"
+            if digest != self.digest:
+                raise HostError(f"{archive.name} has the hash {digest}, but {self.digest} is pinned.")
+            return list(self.unpack(archive))
 
 
-def _npm_members(archive: Path) -> Iterator[tuple[str, bytes]]:
-    with tarfile.open(archive) as tar:
-        for member in tar:
-            if file := tar.extractfile(member):
-                yield member.name.removeprefix("package/"), file.read()
+def pip(task: str, *arguments: str | Path) -> None:
+    """Runs pip, which knows the user's index and its settings. `task` is for the error."""
+    result = subprocess.run([sys.executable, "-m", "pip", *arguments], capture_output=True, text=True)
+    if result.returncode:
+        raise HostError(f"could not {task}:\n{result.stderr.strip()}")
+
+
+def download_wheel(requirement: str, folder: Path) -> None:
+    """Saves the wheel that Pyodide would install for `requirement`."""
+    target = ("--python-version", PYTHON_VERSION, "--platform", WHEEL_PLATFORM, "--only-binary=:all:")
+    pip(f"fetch {requirement}", "download", "--no-deps", *target, "--dest", folder, requirement)
+
+
+def npm_members(archive: Path) -> Files:
+    return {name.partition("/")[2]: content for name, content in resources.read_tar(archive).items()}
 
 
 def _zip_members(archive: Path) -> Iterator[tuple[str, bytes]]:
@@ -92,7 +113,7 @@ def _zip_members(archive: Path) -> Iterator[tuple[str, bytes]]:
 
 
 def _unpack_pyodide(archive: Path) -> Members:
-    for name, content in _npm_members(archive):
+    for name, content in npm_members(archive).items():
         if name == "python_stdlib.zip":
             # As loose files, the standard library gets cached bytecode like any other source.
             zipped = archive.with_name(name)
@@ -116,30 +137,27 @@ def _dawn_platform() -> str:
 
 
 def _unpack_dawn(archive: Path) -> Members:
-    for name, content in _npm_members(archive):
+    for name, content in npm_members(archive).items():
         if "/" not in name or name.startswith(f"dist/{_dawn_platform()}/"):
             yield name, content
 
 
 PYODIDE = Asset(
     "pyodide-314.0.8",
-    "9a52704e0ae5b07aaacb8e4fed9f1658e8024694a078695ea45ac79dee4cefcb",
-    ("npm", "pack", "pyodide@314.0.8"),
+    "sha256:9a52704e0ae5b07aaacb8e4fed9f1658e8024694a078695ea45ac79dee4cefcb",
+    functools.partial(npm.download, "pyodide", "314.0.8"),
     _unpack_pyodide,
 )
 NUMPY = Asset(
     "numpy-2.6.0rc1",
-    "e716de8a724cf127b8a0accf200d13cc1f985021dfa99894085ea60c16755da8",
-    (
-        *(sys.executable, "-m", "pip", "download", "--no-deps", "--only-binary=:all:"),
-        *("--python-version", PYTHON_VERSION, "--platform", _WHEEL_PLATFORM, "numpy==2.6.0rc1"),
-    ),
+    "sha256:e716de8a724cf127b8a0accf200d13cc1f985021dfa99894085ea60c16755da8",
+    functools.partial(download_wheel, "numpy==2.6.0rc1"),
     _unpack_numpy,
 )
 DAWN = Asset(
     f"webgpu-0.6.2-{_dawn_platform()}",
-    "77a6be6513b9f7c2e94425620ce603efb38cdc5d0393e1b31a1b0c8479330ffd",
-    ("npm", "pack", "webgpu@0.6.2"),
+    "sha256:77a6be6513b9f7c2e94425620ce603efb38cdc5d0393e1b31a1b0c8479330ffd",
+    functools.partial(npm.download, "webgpu", "0.6.2"),
     _unpack_dawn,
 )
 ALL = (PYODIDE, NUMPY, DAWN)

@@ -42,9 +42,12 @@ def running(job: Job, image: bytes, events: Events) -> Iterator[None]:
     """Runs `job` in a browser that lasts as long as the block, and puts what it reports in `events`."""
     routes = runtime_routes() | {"index.html": _PAGE, "image.bin": image}
     routes |= {f"folders/{i}/": folder for i, folder in enumerate(job.folders)}
+    routes |= {f"modules/{name}.js": file for name, file in job.modules.items()}
     # The user's folders are served too, so the address is one that other local programs cannot guess.
-    with serving(routes, prefix=f"/{secrets.token_urlsafe()}/", isolated=job.isolated) as url:
-        routes["job.json"] = json.dumps(job.describe([f"{url}folders/{i}/" for i in range(len(job.folders))])).encode()
+    with serving(routes, prefix=f"/{secrets.token_urlsafe()}/", isolated=job.isolated, follow_links=True) as url:
+        module_urls = {name: f"{url}modules/{name}.js" for name in job.modules}
+        description = job.describe([f"{url}folders/{i}/" for i in range(len(job.folders))], module_urls)
+        routes["job.json"] = json.dumps(description).encode()
         # On its own thread, Playwright never meets Ctrl-C or the caller's event loop.
         finished: Future[None] = Future()
         browser = threading.Thread(target=lambda: asyncio.run(_browse(url, events, finished)), daemon=True)

@@ -9,7 +9,6 @@ import hashlib
 import json
 import os
 import struct
-import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePosixPath
 
@@ -56,11 +55,7 @@ class Image:
     def keep_bytecode(self, path: str, bytecode: bytes) -> None:
         """Caches what Pyodide compiled from `path`, if that is one of this image's sources."""
         if cached := self._uncompiled.get(path):
-            with contextlib.suppress(OSError):  # A cache that cannot be written only costs time.
-                cached.parent.mkdir(parents=True, exist_ok=True)
-                with tempfile.NamedTemporaryFile(dir=cached.parent, delete=False) as file:
-                    file.write(bytecode)
-                os.replace(file.name, cached)
+            assets.keep(cached, bytecode)
 
 
 def _read_tree(guest_folder: str, source: Path) -> Iterator[tuple[str, bytes]]:

@@ -2,11 +2,14 @@
 
 import os
 import queue
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from webjax.cli import vendor
+
+_PASSED_VARIABLES = ("WEBJAX_", "JAX_", "HF_ENDPOINT")
 JS_FOLDER = Path(__file__).with_name("js")
 
 # Each has a "type": stdout, stderr, bytecode, file, exit or failure.
@@ -35,10 +38,15 @@ class Job:
         """The folders that the script sees, outer ones first."""
         return sorted({self.cwd, self.script.parent})
 
-    def describe(self, folder_urls: Sequence[str]) -> dict[str, Any]:
-        """The `Job` of js/boot.js, given the URL of each of `folders`, ending in a slash."""
+    @property
+    def modules(self) -> dict[str, Path]:
+        """The npm modules that the script may import, by name."""
+        return {vendor.TOKENIZERS: vendor.asset(vendor.TOKENIZERS).folder() / "module.mjs"}
+
+    def describe(self, folder_urls: Sequence[str], module_urls: Mapping[str, str] | None = None) -> dict[str, Any]:
+        """The `Job` of js/boot.js, given the URLs of `folders`, each ending in a slash, and of `modules`."""
         urls = dict(zip(self.folders, folder_urls))
-        env = {name: value for name, value in os.environ.items() if name.startswith(("WEBJAX_", "JAX_"))}
+        env = {name: value for name, value in os.environ.items() if name.startswith(_PASSED_VARIABLES)}
         return {
             "script": guest_path(self.script),
             "args": list(self.args),
@@ -46,5 +54,6 @@ class Job:
             "cwd": guest_path(self.cwd),
             "env": env | {"WEBJAX_SCRIPT_URL": urls[self.script.parent]},
             "folders": [{"path": guest_path(folder), "url": url} for folder, url in urls.items()],
+            "modules": dict(module_urls or {}),
             "reportBytecode": True,
         }

@@ -20,8 +20,9 @@ _EVENT_MARK = b"\x1e"
 def running(job: Job, image: bytes, events: Events) -> Iterator[None]:
     """Runs `job` in a Node process that lasts as long as the block, and puts what it reports in `events`."""
     swiftshader = system.swiftshader_manifest()
+    folder_urls = [folder.as_uri().removesuffix("/") + "/" for folder in job.folders]
     settings = {
-        "job": job.describe([folder.as_uri().removesuffix("/") + "/" for folder in job.folders]),
+        "job": job.describe(folder_urls, {name: file.as_uri() for name, file in job.modules.items()}),
         "pyodideUrl": assets.PYODIDE.folder().as_uri() + "/",
         "dawnUrl": (assets.DAWN.folder() / "index.js").as_uri(),
         "mayHaveGpu": system.may_have_gpu(),

@@ -1,27 +1,36 @@
-"""Serves the playground from a checkout of the repository."""
+"""Serves the playground. In a checkout, a reload shows what has been edited since."""
 
 import contextlib
 import threading
-from pathlib import Path
+from collections.abc import Iterator, Mapping
 
-from webjax.cli.errors import HostError
-from webjax.cli.image import Image
-from webjax.cli.server import Route, runtime_routes, serving
+from webjax.cli import resources, site
+from webjax.cli.server import serving
 
-_REPOSITORY = Path(__file__).parents[3]
+
+class _LiveSite(Mapping[str, bytes]):
+    """Assembled anew when a visit begins, so that the files of one visit belong together."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._change = resources.last_change()
+        self._files = site.playground_files(live=True)
+
+    def __getitem__(self, name: str) -> bytes:
+        with self._lock:
+            if "/" not in name and (change := resources.last_change()) != self._change:
+                self._change, self._files = change, site.playground_files(live=True)
+            return self._files[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._files)
+
+    def __len__(self) -> int:
+        return len(self._files)
 
 
 def serve(port: int) -> None:
-    """Serves the page until Ctrl-C. Each run of the example picks up the sources as they are then."""
-    page, examples = _REPOSITORY / "playground", _REPOSITORY / "examples"
-    if not (page / "index.html").is_file():
-        raise HostError("the playground is not part of the wheel. Run `make playground` in a clone of the repository.")
-    routes: dict[str, Route] = {
-        **runtime_routes(),
-        "": page,
-        "examples/": examples,
-        "image.bin": lambda: Image({"/examples": examples}).pack(),
-    }
-    with serving(routes, port=port) as url, contextlib.suppress(KeyboardInterrupt):
+    """Serves the page until Ctrl-C."""
+    with serving(_LiveSite(), port=port) as url, contextlib.suppress(KeyboardInterrupt):
         print(f"The playground is at {url} (Ctrl-C stops it)", flush=True)
         threading.Event().wait()

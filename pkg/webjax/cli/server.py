@@ -16,7 +16,7 @@ from webjax.cli import assets
 from webjax.cli.errors import HostError
 from webjax.cli.job import JS_FOLDER
 
-# A route is a folder (its name ends in a slash, or is empty), some bytes, or a function that makes them.
+# A route is a folder (its name ends in a slash, or is empty), a file, some bytes, or a function that makes them.
 Route = Path | bytes | Callable[[], bytes]
 
 # Browsers insist on these, and the system's table may lack them.
@@ -29,10 +29,15 @@ def runtime_routes() -> dict[str, Route]:
 
 
 @contextlib.contextmanager
-def serving(routes: Mapping[str, Route], *, port: int = 0, prefix: str = "/", isolated: bool = False) -> Iterator[str]:
-    """Serves `routes` under `prefix` for as long as the block lasts, and gives the URL of that prefix."""
+def serving(
+    routes: Mapping[str, Route], *, port: int = 0, prefix: str = "/", isolated: bool = False, follow_links: bool = False
+) -> Iterator[str]:
+    """Serves `routes` under `prefix` for as long as the block lasts, and gives the URL of that prefix.
+
+    A symbolic link that leads out of a served folder is not found, unless `follow_links` is set.
+    """
     try:
-        server = _Server(routes, port, prefix, isolated)
+        server = _Server(routes, port, prefix, isolated, follow_links)
     except OSError as error:
         raise HostError(f"cannot listen on port {port}: {error.strerror}. Choose another with --port.") from error
     with server:
@@ -46,23 +51,29 @@ def serving(routes: Mapping[str, Route], *, port: int = 0, prefix: str = "/", is
 class _Server(ThreadingHTTPServer):
     request_queue_size = 64
 
-    def __init__(self, routes: Mapping[str, Route], port: int, prefix: str, isolated: bool) -> None:
+    def __init__(self, routes: Mapping[str, Route], port: int, prefix: str, isolated: bool, follow_links: bool) -> None:
         super().__init__(("127.0.0.1", port), _Handler)
         self.routes = routes
         self.prefix = prefix
         self.isolated = isolated
+        self.follow_links = follow_links
 
     def content(self, name: str) -> bytes:
         """The bytes of a file, or the listing of a folder if `name` ends in a slash."""
         route = self.routes.get(name)
+        if isinstance(route, Path) and not name.endswith("/"):
+            return route.read_bytes()
         if route is not None and not isinstance(route, Path):
             return route if isinstance(route, bytes) else route()
-        for start, folder in sorted(self.routes.items(), reverse=True):
-            if isinstance(folder, Path) and name.startswith(start):
+        for start in sorted((start for start in self.routes if start[-1:] in "/"), reverse=True):
+            if name.startswith(start) and isinstance(folder := self.routes[start], Path):
                 relative = Path(name.removeprefix(start))
+                path = folder / relative
                 if relative.anchor or ".." in relative.parts:
                     break
-                return _listing(folder / relative) if name.endswith("/") else (folder / relative).read_bytes()
+                if not (self.follow_links or Path(os.path.realpath(path)).is_relative_to(folder.resolve())):
+                    break
+                return _listing(path) if name.endswith("/") else path.read_bytes()
         raise FileNotFoundError(name)
 
 

@@ -1,16 +1,20 @@
-"""Finds what is installed on this computer: Chromium, Node, a GPU and a software Vulkan driver."""
+"""Finds what is installed on this computer: Chromium, Node, Python 3.14, a GPU and a software Vulkan driver."""
 
+import functools
 import importlib.util
 import os
 import shutil
+import subprocess
 import sys
 from glob import glob
 from pathlib import Path
 
+from webjax.cli import assets
 from webjax.cli.errors import HostError
 
 _CHROMIUM_NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
 _MAC_CHROME = "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome"
+_BYTECODE_MAGIC = "2b0e0d0a"
 _SWIFTSHADER_MANIFEST = "vk_swiftshader_icd.json"
 
 
@@ -36,6 +40,26 @@ def node() -> Path:
     if playwright is None or playwright.origin is None:
         raise HostError("the node host needs webjax's `cli` extra, or WEBJAX_NODE set to Node 26 or newer.")
     return Path(playwright.origin).parent / "driver" / ("node.exe" if sys.platform == "win32" else "node")
+
+
+def pyodide_python() -> Path | None:
+    """A Python whose bytecode is Pyodide's: $WEBJAX_PYTHON, this one, one on PATH, or the one from `make setup`."""
+    name = f"python{assets.PYTHON_VERSION}"
+    if configured := _configured_program("WEBJAX_PYTHON"):
+        if not _writes_pyodide_bytecode(str(configured)):
+            raise HostError(f"WEBJAX_PYTHON is {str(configured)!r}, which is not Python {assets.PYTHON_VERSION}.")
+        return configured
+    if importlib.util.MAGIC_NUMBER.hex() == _BYTECODE_MAGIC:
+        return Path(sys.executable)
+    found = (shutil.which(name), shutil.which(name, path=assets.cache_folder() / "python-3.14" / "bin"))
+    return next((Path(program) for program in found if program and _writes_pyodide_bytecode(program)), None)
+
+
+@functools.cache
+def _writes_pyodide_bytecode(program: str) -> bool:
+    """A name proves nothing: pyenv has one for each version that it knows, and prereleases have other bytecode."""
+    command = [program, "-I", "-S", "-c", "import importlib.util as u; print(u.MAGIC_NUMBER.hex())"]
+    return subprocess.run(command, capture_output=True).stdout.strip() == _BYTECODE_MAGIC.encode()
 
 
 def may_have_gpu() -> bool:

@@ -6,7 +6,8 @@ from types import FrameType
 
 Source = tuple[str, int] | None
 
-_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+# Not __file__: bytecode keeps the path that it was compiled under.
+_PACKAGE = os.path.dirname(os.path.dirname(sys._getframe().f_code.co_filename)) + os.sep
 
 replayed: list[Source] = [None]
 """While an equation is replayed or transposed, its source. The call stack says nothing useful then."""

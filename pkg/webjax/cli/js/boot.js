@@ -11,6 +11,7 @@ import { readImage, writeFiles } from "./image.js";
  * @property {string} cwd
  * @property {Record<string, string>} env
  * @property {{path: string, url: string}[]} folders Folders of the host to show, outer ones first.
+ * @property {Record<string, string>} modules The URLs of the npm modules that Python may import, by name.
  * @property {boolean} reportBytecode Whether to report what had to be compiled, for the host to cache.
  */
 
@@ -97,6 +98,12 @@ async function startPyodide(job, host, files) {
     stdLibURL: host.emptyZip,
     env: { ...job.env, PYTHONPATH: STDLIB },
     fsInit: async (FS) => writeFiles(FS, await files),
+  });
+  pyodide.registerJsModule("_webjax_host", {
+    async importModule(/** @type {string} */ name) {
+      if (!Object.hasOwn(job.modules, name)) throw new Error(`webjax run has no JavaScript module named ${name}`);
+      return import(job.modules[name]);
+    },
   });
   pyodide.setStdin({ stdin: () => null });
   pyodide.setStdout(textStream(host, "stdout"));
