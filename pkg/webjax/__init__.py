@@ -47,6 +47,6 @@ __getattr__, __dir__ = lazy_package(
         *("numpy", "lax", "nn", "random", "scipy", "tree", "tree_util", "flatten_util", "image", "ops", "debug"),
         *("dtypes", "errors", "typing", "experimental", "example_libraries", "custom_derivatives"),
         *("ad_checkpoint", "checkpoint_policies", "sharding", "test_util"),
-        *("core", "primitives", "transforms", "compiler", "runtime", "cli"),
+        *("core", "primitives", "transforms", "compiler", "runtime", "cli", "weights", "packages"),
     ],
 )
