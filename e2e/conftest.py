@@ -58,7 +58,7 @@ def webjax(start_webjax):
 @pytest.fixture(scope="session")
 def playground_url():
     """The playground as the tree was when the first test asked for it."""
-    with serving(site.playground_files(live=True)) as url:
+    with serving(site.live_playground()) as url:
         yield url
 
 

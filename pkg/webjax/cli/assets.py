@@ -6,18 +6,19 @@ Each is fetched once from an npm registry or through pip, checked against its ha
 import contextlib
 import functools
 import hashlib
+import io
 import os
 import platform
 import subprocess
 import sys
 import tempfile
 import zipfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from webjax.cli import npm, resources
-from webjax.cli.errors import HostError
+from webjax.cli.errors import HostError, note
 from webjax.cli.resources import Files
 
 PYTHON_VERSION = "3.14"
@@ -63,13 +64,13 @@ def derived(key: str, make: Callable[[], Files]) -> Files:
 
 @dataclass(frozen=True)
 class Asset:
-    """One archive from a package registry, and the part of it that we keep."""
+    """Archives from a package registry, and the part of them that we keep."""
 
     name: str
     digest: str
-    """As `algorithm:hex`."""
+    """Of the archives one after another, by name, as `algorithm:hex`."""
     download: Callable[[Path], object]
-    """Saves the archive in an empty folder."""
+    """Saves the archives in an empty folder."""
     unpack: Callable[[Path], Members]
 
     def folder(self) -> Path:
@@ -77,54 +78,45 @@ class Asset:
         return _made_once(self.name, self._fetch)
 
     def _fetch(self) -> Members:
-        sys.stderr.write(f"webjax: fetching {self.name} into {cache_folder()}\n")
+        note(f"fetching {self.name} into {cache_folder()}")
         with tempfile.TemporaryDirectory() as scratch:
             self.download(Path(scratch))
-            (archive,) = Path(scratch).iterdir()
+            archives = sorted(Path(scratch).iterdir())
             algorithm = self.digest.partition(":")[0]
-            digest = f"{algorithm}:{hashlib.new(algorithm, archive.read_bytes()).hexdigest()}"
+            digest = f"{algorithm}:{hashlib.new(algorithm, b''.join(map(Path.read_bytes, archives))).hexdigest()}"
             if digest != self.digest:
-                raise HostError(f"{archive.name} has the hash {digest}, but {self.digest} is pinned.")
-            return list(self.unpack(archive))
+                raise HostError(f"the download of {self.name} has the hash {digest}, but {self.digest} is pinned.")
+            return [member for archive in archives for member in self.unpack(archive)]
 
 
-def pip(task: str, *arguments: str | Path) -> None:
-    """Runs pip, which knows the user's index and its settings. `task` is for the error."""
-    result = subprocess.run([sys.executable, "-m", "pip", *arguments], capture_output=True, text=True)
-    if result.returncode:
-        raise HostError(f"could not {task}:\n{result.stderr.strip()}")
-
-
-def download_wheel(requirement: str, folder: Path) -> None:
-    """Saves the wheel that Pyodide would install for `requirement`."""
-    target = ("--python-version", PYTHON_VERSION, "--platform", WHEEL_PLATFORM, "--only-binary=:all:")
-    pip(f"fetch {requirement}", "download", "--no-deps", *target, "--dest", folder, requirement)
+def download_wheels(requirements: Sequence[str], folder: Path) -> None:
+    """Saves the wheels that Pyodide would install for `requirements`. pip knows the user's index and its settings."""
+    command = [sys.executable, "-P", "-m", "pip", "download", "--no-deps", "--only-binary=:all:", "--dest", str(folder)]
+    command += ["--python-version", PYTHON_VERSION, "--platform", WHEEL_PLATFORM, "--", *requirements]
+    if (result := subprocess.run(command, capture_output=True, text=True)).returncode:
+        raise HostError(f"could not fetch {', '.join(requirements)} for Pyodide:\n{result.stderr.strip()}")
 
 
 def npm_members(archive: Path) -> Files:
     return {name.partition("/")[2]: content for name, content in resources.read_tar(archive).items()}
 
 
-def _zip_members(archive: Path) -> Iterator[tuple[str, bytes]]:
-    with zipfile.ZipFile(archive) as zipped:
-        for member in zipped.infolist():
-            if not member.is_dir():
-                yield member.filename, zipped.read(member)
+def zip_members(archive: Path | bytes) -> Iterator[tuple[str, bytes]]:
+    with zipfile.ZipFile(io.BytesIO(archive) if isinstance(archive, bytes) else archive) as zipped:
+        yield from ((member.filename, zipped.read(member)) for member in zipped.infolist() if not member.is_dir())
 
 
 def _unpack_pyodide(archive: Path) -> Members:
     for name, content in npm_members(archive).items():
         if name == "python_stdlib.zip":
             # As loose files, the standard library gets cached bytecode like any other source.
-            zipped = archive.with_name(name)
-            zipped.write_bytes(content)
-            yield from ((f"stdlib/{inner}", source) for inner, source in _zip_members(zipped))
+            yield from ((f"stdlib/{inner}", source) for inner, source in zip_members(content))
         elif name.endswith((".mjs", ".wasm", ".json")):
             yield name, content
 
 
 def _unpack_numpy(archive: Path) -> Members:
-    for name, content in _zip_members(archive):
+    for name, content in zip_members(archive):
         path = PurePosixPath(name)
         if "tests" not in path.parts and path.suffix not in (".pyi", ".a", ".h", ".c", ".pxd"):
             yield name, content
@@ -151,7 +143,7 @@ PYODIDE = Asset(
 NUMPY = Asset(
     "numpy-2.6.0rc1",
     "sha256:e716de8a724cf127b8a0accf200d13cc1f985021dfa99894085ea60c16755da8",
-    functools.partial(download_wheel, "numpy==2.6.0rc1"),
+    functools.partial(download_wheels, ["numpy==2.6.0rc1"]),
     _unpack_numpy,
 )
 DAWN = Asset(

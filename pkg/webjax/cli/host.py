@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from types import MappingProxyType
 from typing import TextIO
 
-from webjax.cli import chromium, node
+from webjax.cli import chromium, libraries, node
 from webjax.cli.errors import HostError
 from webjax.cli.image import Image
 from webjax.cli.job import Events, Job, guest_path
@@ -24,15 +24,16 @@ def run_script(
     host: str = "chromium",
     isolated: bool = False,
     args: Sequence[str] = (),
+    install: Sequence[str] = (),
     mounts: Mapping[str, Path] = MappingProxyType({}),
     on_stdout: Callable[[str], None] | None = None,
     on_stderr: Callable[[str], None] | None = None,
 ) -> int:
     """Runs `script` as `__main__`, with `jax` aliased and `device` ready, and returns its exit status.
 
-    `mounts` maps folders in Pyodide to folders or files here, which are copied in. The callbacks are called on this
-    thread with text as it arrives, and default to this process's streams. Raises `HostError` if the host cannot
-    start, or dies.
+    `install` names packages or wheels. `mounts` maps folders in Pyodide to folders or files here, which are copied in.
+    The callbacks are called on this thread with text as it arrives, and default to this process's streams. Raises
+    `HostError` if the host cannot start, or dies.
     """
     if host not in HOSTS:
         raise ValueError(f"run_script: unknown host {host!r}. Choose from {', '.join(HOSTS)}.")
@@ -43,7 +44,7 @@ def run_script(
     Path(script).open("rb").close()  # Fail now, not after a browser has started.
     job = Job(Path(script).resolve(), args, device, Path.cwd(), isolated)
     sinks = {"stdout": on_stdout or _writer(sys.stdout), "stderr": on_stderr or _writer(sys.stderr)}
-    image = Image(mounts)
+    image = Image(mounts, libraries.resolve(install)[0].values())
     events = Events()
     with HOSTS[host](job, image.pack(), events):
         while True:

@@ -7,8 +7,9 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from webjax.cli import assets, playground
-from webjax.cli.errors import HostError
+from webjax.cli import assets, bytecode, libraries, mnist, output, playground, site, system, vendor, wheels
+from webjax.cli.app import App
+from webjax.cli.errors import HostError, UsageError
 from webjax.cli.host import DEVICES, HOSTS, run_script
 
 
@@ -18,7 +19,7 @@ def _parser() -> argparse.ArgumentParser:
     run = commands.add_parser(
         "run",
         help="run a Python file in Pyodide, with jax aliased",
-        usage="webjax run FILE [ARGS...] [--device DEVICE] [--host HOST] [--isolated] [-- ARGS...]",
+        usage="webjax run FILE [ARGS...] [--device DEVICE] [--host HOST] [--isolated] [--install REQUIREMENT] [-- ARGS...]",
         description="Runs FILE in Pyodide, with jax aliased. Other arguments, and all after --, go to the script.",
         allow_abbrev=False,
     )
@@ -26,9 +27,34 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("--device", choices=DEVICES, help="where arrays live (default: the best one available)")
     run.add_argument("--host", choices=HOSTS, default="chromium", help="what runs Pyodide (default: chromium)")
     run.add_argument("--isolated", action="store_true", help="isolate the page, so that the wasm device has threads")
-    serve = commands.add_parser("playground", help="serve the playground on this computer")
-    serve.add_argument("--port", type=_port, default=8000, help="0 picks a free one (default: 8000)")
-    commands.add_parser("fetch", help="download Pyodide, numpy and Dawn now rather than on first use")
+    build = commands.add_parser("build", help="write a static site that runs a Python file", allow_abbrev=False)
+    build.add_argument("file", metavar="FILE", type=Path)
+    build.add_argument("--title", help="the page's heading (default: the file's name)")
+    build.add_argument("--device", choices=DEVICES, help="where arrays live (default: the best one available)")
+    build.add_argument(
+        "--data",
+        metavar="PATH",
+        type=Path,
+        action="append",
+        default=[],
+        help="a file or folder that it reads; repeatable",
+    )
+    serve = commands.add_parser(
+        "playground", help="serve the playground here, or write it as a site", allow_abbrev=False
+    )
+    where = serve.add_mutually_exclusive_group()
+    where.add_argument("--port", type=_port, default=8000, help="0 picks a free one (default: 8000)")
+    where.add_argument("-o", "--output", metavar="FOLDER", type=Path, help="write a static site there instead")
+    runtime = commands.add_parser("runtime", help="write the folder that your own pages load", allow_abbrev=False)
+    for command in (build, runtime):
+        command.add_argument("-o", "--output", metavar="FOLDER", type=Path, required=True, help="where to write it")
+    for command in (run, build, runtime):
+        command.add_argument(
+            "--install", metavar="REQUIREMENT", action="append", default=[], help="a package or a wheel; repeatable"
+        )
+    for command in (build, serve, runtime):
+        command.add_argument("--source", action="store_true", help="ship sources, not bytecode: smaller, but slower")
+    commands.add_parser("fetch", help="download everything now rather than on first use")
     return parser
 
 
@@ -60,7 +86,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 1
     except HostError as error:
         print(f"webjax: {error}", file=sys.stderr)
-        return 1
+        return 2 if isinstance(error, UsageError) else 1
     except OSError as error:
         reason = f"cannot open {str(error.filename)!r}: {error.strerror}" if error.filename else error
         print(f"webjax: {reason}", file=sys.stderr)
@@ -68,14 +94,39 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run_command(options: argparse.Namespace, script_args: Sequence[str]) -> int:
-    match options.command:
-        case "run":
-            return run_script(
-                options.file, device=options.device, host=options.host, isolated=options.isolated, args=script_args
-            )
-        case "playground":
-            playground.serve(options.port)
-        case "fetch":
-            for asset in assets.ALL:
-                print(asset.folder())
+    if options.command == "run":
+        settings = {name: getattr(options, name) for name in ("device", "host", "isolated", "install")}
+        return run_script(options.file, args=script_args, **settings)
+    if options.command == "fetch":
+        _fetch()
+    elif options.output:
+        _write_site(options)
+    elif options.source:
+        raise UsageError("--source is for a playground that is written with -o.")
+    else:
+        playground.serve(options.port)
     return 0
+
+
+def _write_site(options: argparse.Namespace) -> None:
+    output.written_before(options.output)  # Fail now, not after the downloads.
+    form: wheels.Form = "source" if options.source else "release"
+    if options.command == "build":
+        title = options.file.stem if options.title is None else options.title
+        app = App(options.file, options.data)
+        files = site.app_files(app, form=form, title=title, device=options.device, install=options.install)
+    elif options.command == "playground":
+        files = site.playground_files(form=form)
+    else:
+        files = site.runtime_files(form=form, install=options.install)
+        files = {name.removeprefix(site.RUNTIME): content for name, content in files.items()}
+    output.write(files, options.output)
+    print(f"Wrote {len(files)} files, {sum(map(len, files.values())) / 1e6:.1f} MB, to {options.output}")
+
+
+def _fetch() -> None:
+    tools = [bytecode.PYODIDE_BUILD] if system.pyodide_python() else []
+    for asset in (*assets.ALL, *map(vendor.asset, vendor.pins()), mnist.DIGITS, *tools):
+        asset.folder()
+    libraries.resolve(libraries.PLAYGROUND)
+    print(assets.cache_folder())

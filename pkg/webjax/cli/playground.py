@@ -5,21 +5,21 @@ import threading
 from collections.abc import Iterator, Mapping
 
 from webjax.cli import resources, site
-from webjax.cli.server import serving
+from webjax.cli.server import Route, serving
 
 
-class _LiveSite(Mapping[str, bytes]):
+class _LiveSite(Mapping[str, Route]):
     """Assembled anew when a visit begins, so that the files of one visit belong together."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._change = resources.last_change()
-        self._files = site.playground_files(live=True)
+        self._files = site.live_playground()
 
-    def __getitem__(self, name: str) -> bytes:
+    def __getitem__(self, name: str) -> Route:
         with self._lock:
             if "/" not in name and (change := resources.last_change()) != self._change:
-                self._change, self._files = change, site.playground_files(live=True)
+                self._change, self._files = change, site.live_playground()
             return self._files[name]
 
     def __iter__(self) -> Iterator[str]:

@@ -16,12 +16,12 @@ _REPOSITORY = PACKAGE.parents[1]
 _ARCHIVE = Path(__file__).with_name("resources.tar.xz")
 
 
-def read_folder(folder: Path) -> Files:
+def read_folder(folder: Path, suffix: str = "") -> Files:
     """Every file under `folder`, by its relative path, without hidden files and cached bytecode."""
     files = {}
     for parent, subfolders, names in os.walk(folder):
         subfolders[:] = [name for name in subfolders if not name.startswith((".", "__pycache__"))]
-        for path in [Path(parent, name) for name in names if not name.startswith(".")]:
+        for path in [Path(parent, name) for name in names if name.endswith(suffix) and not name.startswith(".")]:
             with contextlib.suppress(FileNotFoundError):  # Editors leave short-lived files beside what they edit.
                 files[path.relative_to(folder).as_posix()] = path.read_bytes()
     return dict(sorted(files.items()))

@@ -4,12 +4,48 @@ import base64
 import hashlib
 import io
 import zipfile
+from typing import Literal
 
 import webjax
-from webjax.cli import assets, resources
+from webjax.cli import assets, bytecode, resources, system
+from webjax.cli.errors import note
 from webjax.cli.resources import Files
 
+Form = Literal["live", "release", "source"]
+"""Bytecode that is quick to make again, bytecode from pyodide-build, or none. The first two fall back to the last."""
 STDLIB = "python_stdlib.zip"
+
+
+def archives(form: Form) -> Files:
+    """The standard library's zip, numpy's wheel and webjax's, by their file names."""
+    python = None if form == "source" else system.pyodide_python()
+    if not python and form != "source":
+        note("found no Python 3.14, so the site has source wheels, which start slower. WEBJAX_PYTHON names one.")
+
+    def pack(name: str, files: Files, *, compress: bool = True) -> Files:
+        if python and form == "release":
+            name, files = bytecode.py_compile(name, zipped(files, compress=False), python)
+        elif python:
+            name, files = name.replace("-py3-", "-cp314-"), bytecode.compiled(files, python)
+        return {name: zipped(with_record(files), compress=compress)}
+
+    kind = form if python else "source"
+    pinned = assets.derived(
+        f"{assets.PYODIDE.name}-{assets.NUMPY.name}-{kind}", lambda: pack(*stdlib()) | pack(*numpy())
+    )
+    name, files = package()
+    if kind == "release":
+        return pinned | assets.derived(f"webjax-{digest(files)}", lambda: pack(name, files))
+    return pinned | pack(name, files, compress=form != "live")
+
+
+def digest(files: Files) -> str:
+    """Differs whenever a name or a content does."""
+    state = hashlib.sha256()
+    for name in sorted(files):
+        state.update(b"%s\0%d\0" % (name.encode(), len(files[name])))
+        state.update(files[name])
+    return state.hexdigest()[:16]
 
 
 def zipped(files: Files, *, compress: bool = True) -> bytes:

@@ -1,0 +1,5 @@
+PLAYGROUND = ()
+
+
+def resolve(install):
+    return {}, {}
