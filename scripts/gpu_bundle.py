@@ -16,7 +16,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from webjax.cli import assets, system, vendor
+from webjax.cli import assets, resources, system, vendor
 
 REPOSITORY = Path(__file__).parents[1]
 NAME = "webjax-gpu"
@@ -58,7 +58,7 @@ def libraries() -> Iterator[tuple[str, Path]]:
 
 
 def peers() -> Iterator[tuple[str, Path]]:
-    for_sites = tuple(f"node_modules/{name}/" for name in vendor.pins())
+    for_sites = tuple(f"node_modules/{name}/" for name in resources.npm_pins())
     command = ["npm", "ls", "--omit=dev", "--all", "--parseable"]
     listing = subprocess.run(command, cwd=REPOSITORY, capture_output=True, text=True, check=True).stdout
     for package in map(Path, listing.splitlines()[1:]):

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from webjax.cli import assets, bytecode, libraries, mnist, output, playground, site, system, vendor, wheels
+from webjax.cli import assets, bytecode, libraries, mnist, output, playground, resources, site, system, vendor, wheels
 from webjax.cli.app import App
 from webjax.cli.errors import HostError, UsageError
 from webjax.cli.host import DEVICES, HOSTS, run_script
@@ -19,7 +19,7 @@ def _parser() -> argparse.ArgumentParser:
     run = commands.add_parser(
         "run",
         help="run a Python file in Pyodide, with jax aliased",
-        usage="webjax run FILE [ARGS...] [--device DEVICE] [--host HOST] [--isolated] [--install REQUIREMENT] [-- ARGS...]",
+        usage="webjax run FILE [ARGS...] [OPTIONS] [-- ARGS...]",
         description="Runs FILE in Pyodide, with jax aliased. Other arguments, and all after --, go to the script.",
         allow_abbrev=False,
     )
@@ -126,7 +126,7 @@ def _write_site(options: argparse.Namespace) -> None:
 
 def _fetch() -> None:
     tools = [bytecode.PYODIDE_BUILD] if system.pyodide_python() else []
-    for asset in (*assets.ALL, *map(vendor.asset, vendor.pins()), mnist.DIGITS, *tools):
+    for asset in (*assets.ALL, *map(vendor.asset, resources.npm_pins()), mnist.DIGITS, *tools):
         asset.folder()
     libraries.resolve(libraries.PLAYGROUND)
     print(assets.cache_folder())

@@ -5,6 +5,7 @@ A checkout has them as they are. The wheel has them as one archive, which script
 
 import contextlib
 import functools
+import json
 import os
 import tarfile
 from pathlib import Path
@@ -12,6 +13,8 @@ from pathlib import Path
 Files = dict[str, bytes]
 
 PACKAGE = Path(__file__).parents[1]
+PINS = "npm-pins.json"
+_NPM_ROOTS = ("@codemirror/", "@lezer/", "uplot", "@huggingface/tokenizers")
 _REPOSITORY = PACKAGE.parents[1]
 _ARCHIVE = Path(__file__).with_name("resources.tar.xz")
 
@@ -44,10 +47,16 @@ def _archived() -> Files | None:
     return read_tar(_ARCHIVE) if _ARCHIVE.exists() else None
 
 
-def file(name: str) -> bytes:
-    """A file, by its path in the repository."""
-    archived = _archived()
-    return archived[name] if archived else (_REPOSITORY / name).read_bytes()
+@functools.cache
+def npm_pins() -> dict[str, list[str]]:
+    """The version and the hash of each npm package that sites carry, as package-lock.json has them."""
+    if archived := _archived():
+        return json.loads(archived[PINS])
+    locked = json.loads((_REPOSITORY / "package-lock.json").read_bytes())["packages"]
+    names = [name for name in locked[""]["dependencies"] if name.startswith(_NPM_ROOTS)]
+    for name in names:
+        names += [other for other in locked[f"node_modules/{name}"].get("dependencies", ()) if other not in names]
+    return {name: [locked[f"node_modules/{name}"][key] for key in ("version", "integrity")] for name in sorted(names)}
 
 
 def folder(name: str) -> Files:

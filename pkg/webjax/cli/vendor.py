@@ -10,27 +10,17 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from webjax.cli import assets, npm, resources
-from webjax.cli.resources import Files
+from webjax.cli.resources import Files, npm_pins
 
 TOKENIZERS = "@huggingface/tokenizers"
 """The one module that Python imports, through `_webjax_host.importModule`."""
-_ROOTS = ("@codemirror/", "@lezer/", "uplot", TOKENIZERS)
 _SPECIFIER = re.compile(rb"""(\b(?:from|import|import\.meta\.resolve)\s*\(?\s*)(["'])([@\w][\w./-]*)\2""")
-
-
-@functools.cache
-def pins() -> dict[str, dict]:
-    """The lock file's entries for the packages that sites carry, and for all that those need."""
-    locked = json.loads(resources.file("package-lock.json"))["packages"]
-    names = [name for name in locked[""]["dependencies"] if name.startswith(_ROOTS)]
-    for name in names:
-        names += [other for other in locked[f"node_modules/{name}"].get("dependencies", ()) if other not in names]
-    return {name: locked[f"node_modules/{name}"] for name in sorted(names)}
 
 
 def asset(name: str) -> assets.Asset:
     """A package as a folder with module.mjs, LICENSE and perhaps style.css."""
-    version, (algorithm, _, digest) = pins()[name]["version"], pins()[name]["integrity"].partition("-")
+    version, integrity = npm_pins()[name]
+    algorithm, _, digest = integrity.partition("-")
     return assets.Asset(
         f"npm-{name.lstrip('@').replace('/', '-')}-{version}",
         f"{algorithm}:{base64.b64decode(digest).hex()}",
@@ -51,9 +41,9 @@ def _unpack(archive: Path) -> Iterator[tuple[str, bytes]]:
 def files() -> Files:
     """The `vendor/` and `licenses/` parts of the runtime folder."""
     with ThreadPoolExecutor(8) as pool:
-        folders = list(pool.map(assets.Asset.folder, map(asset, pins())))
+        folders = list(pool.map(assets.Asset.folder, map(asset, npm_pins())))
     result = {}
-    for name, folder in zip(pins(), folders):
+    for name, folder in zip(npm_pins(), folders):
         parts = resources.read_folder(folder)
         result[f"vendor/{name}.js"] = link(f"vendor/{name}.js", parts["module.mjs"], "vendor")
         result[f"licenses/{name}.txt"] = parts["LICENSE"]
@@ -73,6 +63,8 @@ def link(path: str, source: bytes, folder: str) -> bytes:
 
     def replace(match: re.Match[bytes]) -> bytes:
         name = match[3].decode()
-        return b'%s"%s"' % (match[1], relative(f"{folder}/{name}.js", path).encode()) if name in pins() else match[0]
+        return (
+            b'%s"%s"' % (match[1], relative(f"{folder}/{name}.js", path).encode()) if name in npm_pins() else match[0]
+        )
 
     return _SPECIFIER.sub(replace, source)
