@@ -68,14 +68,14 @@ def is_filled_by_host(node: Node) -> bool:
 
 def fuse(graph: Graph) -> tuple[list[Group], list[Node]]:
     """The groups in an order in which they can run, and all roots."""
-    roots, buffers = choose_roots(graph)
+    roots, buffers, large = choose_roots(graph)
     known = set(roots)
     tasks = {
         node: [] if node.op in OPAQUE else tasks_of(node, known)
         for node in roots
         if node.op not in IN_MEMORY and not is_filled_by_host(node)
     }
-    fuser = _Fuser(graph.target.max_buffers, buffers)
+    fuser = _Fuser(graph.target.max_buffers, buffers, large)
     for task in (task for own in tasks.values() for task in own):
         for source, _ in task.loads:
             fuser.readers[source].add(task)
@@ -89,8 +89,8 @@ def fuse(graph: Graph) -> tuple[list[Group], list[Node]]:
 
 
 class _Fuser:
-    def __init__(self, max_buffers: int, buffers: set[Node]) -> None:
-        self.max_buffers, self.buffers = max_buffers, buffers
+    def __init__(self, max_buffers: int, buffers: set[Node], large: set[Node]) -> None:
+        self.max_buffers, self.buffers, self.large = max_buffers, buffers, large
         self.groups: list[Group] = []
         self.readers: defaultdict[Node, set[Task]] = defaultdict(set)
         """The tasks that read a node from memory, unless they come to join its group."""
@@ -167,7 +167,8 @@ class _Fuser:
         writes = {x for x in group.writes if x in self.buffers or x not in group.places or self.readers[x] - {task}} | {
             task.node
         }
-        if len(group.reads | (sources - group.places.keys())) + len(writes) > self.max_buffers:
+        bound = group.reads | (sources - group.places.keys()) | writes
+        if len(bound) + len(bound & self.large) > self.max_buffers:
             return False
         places, binding, regrouped = group.places, None, None
         if task.schedule == "map":

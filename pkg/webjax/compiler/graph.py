@@ -33,12 +33,16 @@ class Target(NamedTuple):
     max_buffers: int = 8
     max_threads: int = 256
     shared_bytes: int = 16384
-    max_buffer_bytes: int = 128 << 20
+    max_buffer_bytes: int = 256 << 20
+    max_binding_bytes: int = 128 << 20
+    """A larger buffer takes two bindings."""
     software: bool = False
     """Whether the adapter emulates a GPU on the CPU, where barriers are dear and division is exact."""
     has_64_bits: bool = False
     sequential: bool = False
     """Whether launches and branches cost next to nothing, so that extra arithmetic to save one does not pay."""
+    can_read_back: bool = True
+    """Whether a running program can ask the device for a value."""
 
 
 class Node:

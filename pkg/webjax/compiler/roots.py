@@ -35,6 +35,8 @@ class Roots(NamedTuple):
     """The live roots, in order."""
     buffers: set[Node]
     """Those that must be in memory, whatever they are fused with."""
+    large: set[Node]
+    """The nodes that would take two bindings."""
 
 
 def _needs_buffers(node: Node) -> tuple[Node, ...]:
@@ -81,8 +83,9 @@ def choose_roots(graph: Graph) -> Roots:
             if known is not own:
                 contexts[operand] = _TILED if _TILED in (known, own) else _SEVERAL
     live = [node for node in graph.nodes if node in contexts]
-    _enforce_limits(live, roots, graph.target.max_buffers - 1)
-    return Roots([node for node in live if node in roots], buffers)
+    large = {node for node in live if node.nbytes > graph.target.max_binding_bytes}
+    _enforce_limits(live, roots, graph.target.max_buffers - 1 - bool(large), large)
+    return Roots([node for node in live if node in roots], buffers, large)
 
 
 def _worth_storing(node: Node, context: Any, cost: int) -> bool:
@@ -93,7 +96,7 @@ def _worth_storing(node: Node, context: Any, cost: int) -> bool:
     return context in (_SEVERAL, _TILED) and cost > (_CHEAP if node.size > 1 else _CHEAP_SCALAR)
 
 
-def _enforce_limits(live: list[Node], roots: set[Node], max_sources: int) -> None:
+def _enforce_limits(live: list[Node], roots: set[Node], max_sources: int, large: set[Node]) -> None:
     """Adds roots until none reads more buffers than can be bound, or the buffer that it overwrites, or is too long."""
     sources: dict[Node, frozenset[Node]] = {}
     depths: dict[Node, int] = {}
@@ -110,8 +113,11 @@ def _enforce_limits(live: list[Node], roots: set[Node], max_sources: int) -> Non
                 if storage_of(node.inputs[0]) in sources[operand]:
                     make_root(operand)
         reads = frozenset().union(*[sources[x] for x in operands]) if node.op != "assemble" else frozenset()
-        while len(reads) > max_sources:
-            make_root(max(operands, key=lambda x: len(sources[x])))
+        while len(reads) + len(reads & large) > max_sources:
+            widest = max(operands, key=lambda x: len(sources[x]))
+            if len(sources[widest]) == 1:
+                break
+            make_root(widest)
             reads = frozenset().union(*[sources[x] for x in operands])
         sources[node], depths[node] = reads, 1 + max([depths[x] for x in operands], default=0)
         if node in roots or (depths[node] > _LONGEST_CHAIN and is_elementwise(node)):

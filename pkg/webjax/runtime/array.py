@@ -63,7 +63,7 @@ class DeviceArray(ConcreteArray):
     def block_until_ready(self) -> "DeviceArray":
         self._check_alive()
         if self._held is None:
-            self.device.wait()
+            self.device.wait(self.buffer)
         return self
 
     def is_ready(self) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from webjax.core.avals import ShapedArray
+from webjax.core.caches import clear_caches
 from webjax.core.config import config
 from webjax.core.errors import DeviceUnavailableError
 from webjax.core.jaxpr import Jaxpr
@@ -46,8 +47,12 @@ class Device:
         """The code that this device would run."""
         return str(jaxpr)
 
-    def wait(self) -> None:
-        """Returns when all queued work is done, and raises any error that it met."""
+    @property
+    def is_lost(self) -> bool:
+        return False
+
+    def wait(self, buffer: Buffer = None) -> None:
+        """Returns when all queued work is done, and raises any error that it met, or that spoiled `buffer`."""
 
     def memory_stats(self) -> dict[str, int] | None:
         return None
@@ -60,11 +65,11 @@ class Device:
 
 
 started: dict[str, Device] = {}
-_default: list[Device] = []
+_default: list[Device | str] = []
 _PLATFORMS = {"gpu": "webgpu", "cpu": "wasm" if IN_BROWSER else "numpy"}
 _CANNOT_BLOCK = (
     "Reading from a GPU has to wait, and Python cannot block here: that takes a browser with JSPI, and code that was "
-    "started with runPythonAsync. To use the GPU anyway, `await webjax.init('webgpu')`."
+    "started with runPythonAsync. "
 )
 
 
@@ -101,14 +106,26 @@ def resolve_device(device: "Device | str") -> Device:
 async def _start_webgpu() -> None:
     from webjax.runtime.webgpu import WebGPUDevice
 
+    if "webgpu" in started and started["webgpu"].is_lost:
+        retire(started["webgpu"])
     if "webgpu" not in started:
         started.setdefault("webgpu", await WebGPUDevice.start())
 
 
+def retire(device: Device) -> None:
+    """Forgets a lost device, so that a new one of its name is started when it is next needed."""
+    if started.get(device.name) is device:
+        del started[device.name]
+        # Traced functions keep their constants on the device.
+        clear_caches()
+
+
 def set_default_device(device: "Device | str") -> Device:
     """Chooses where new arrays go: "webgpu", "wasm" or "numpy"."""
-    _default[:] = [resolve_device(device)]
-    return _default[0]
+    chosen = resolve_device(device)
+    # A name outlasts a lost device.
+    _default[:] = [chosen.name if started.get(chosen.name) is chosen else chosen]
+    return chosen
 
 
 def _fall_back(reason: object) -> Device:
@@ -126,18 +143,34 @@ def _best_device() -> Device:
     from webjax.runtime.ffi import can_run_sync
 
     if not can_run_sync():
-        return _fall_back(_CANNOT_BLOCK)
+        return _fall_back(f"{_CANNOT_BLOCK}`await webjax.init()` looks for another way.")
     try:
         return set_default_device("webgpu")
     except DeviceUnavailableError as error:
         return _fall_back(error)
 
 
+async def _best_device_async() -> Device:
+    if not IN_BROWSER:
+        return _best_device()
+    try:
+        await _start_webgpu()
+    except DeviceUnavailableError as error:
+        return _fall_back(error)
+    gpu: Any = started["webgpu"]
+    if gpu.target.can_read_back:
+        return set_default_device(gpu)
+    return _fall_back(
+        f"{_CANNOT_BLOCK}Reading through a canvas does not work either. To use the GPU anyway, "
+        "`await webjax.init('webgpu')`, and read with `await x.to_numpy()`."
+    )
+
+
 async def init(device: str | None = None) -> Device:
     """Starts a device and makes it the default. With None, takes the best one here, and says so if that is no GPU."""
     if device is not None and _canonical_name(device) == "webgpu":
         await _start_webgpu()
-    chosen: Any = _best_device() if device is None else set_default_device(device)
+    chosen: Any = set_default_device(device) if device is not None else await _best_device_async()
     if chosen.name == "wasm":
         # Workers start only while the event loop runs.
         await chosen.executor.ready
@@ -147,7 +180,9 @@ async def init(device: str | None = None) -> Device:
 def default_device() -> Device:
     if config.jax_default_device is not None:
         return resolve_device(config.jax_default_device)
-    return _default[0] if _default else _best_device()
+    if not _default:
+        return _best_device()
+    return started.get(_default[0]) or resolve_device(_default[0])  # type: ignore[arg-type]
 
 
 __all__ = ["Device", "init", "set_default_device"]

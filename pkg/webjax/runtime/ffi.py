@@ -10,18 +10,22 @@ from pyodide.code import run_js
 from pyodide.ffi import JsException as JsException
 from pyodide.ffi import can_run_sync as can_run_sync
 from pyodide.ffi import create_proxy as create_proxy
-from pyodide.ffi import run_sync
+from pyodide.ffi import run_sync as run_sync
 
 from webjax.core.errors import JaxRuntimeError
 
 
-def block_on(start: Callable[[], Awaitable[Any]], what: str, instead: str) -> Any:
-    """Waits for what `start` returns. Other Python tasks may run meanwhile."""
+def require_blocking(what: str, instead: str) -> None:
     if not can_run_sync():
         raise JaxRuntimeError(
             f"{what} has to wait, and Python cannot block here: that takes a browser with JSPI, and code that was "
             f"started with runPythonAsync. Use `{instead}`."
         )
+
+
+def block_on(start: Callable[[], Awaitable[Any]], what: str, instead: str) -> Any:
+    """Waits for what `start` returns. Other Python tasks may run meanwhile."""
+    require_blocking(what, instead)
     return run_sync(start())
 
 

@@ -13,7 +13,7 @@ from webjax.core import host
 from webjax.core.avals import ShapedArray
 from webjax.core.errors import JaxRuntimeError
 from webjax.runtime import ffi
-from webjax.runtime.devices import Device
+from webjax.runtime.devices import Device, retire
 
 _MAX_DROPPED = 16384
 """JavaScript limits the number of arguments of a call."""
@@ -29,12 +29,6 @@ class Handle:
 
     def __del__(self) -> None:
         self.dropped.append(self.number)
-
-
-def raise_from_js(error: Exception) -> NoReturn:
-    message = str(getattr(error, "message", error))
-    exhausted = message.startswith(("Out of GPU memory", "Out of memory"))
-    raise (MemoryError if exhausted else JaxRuntimeError)(message) from None
 
 
 def values_of(data: Any, aval: ShapedArray) -> np.ndarray:
@@ -54,6 +48,18 @@ class ExecutorDevice(Device):
         self.dropped: list[int] = []
         self.next_number = 0
 
+    def fail(self, error: Exception) -> NoReturn:
+        """Raises Python's form of an error that the executor threw."""
+        message = str(getattr(error, "message", error))
+        if self.is_lost:
+            retire(self)
+            message += " New arrays go to a new device: make these again, or load them from a checkpoint."
+        exhausted = message.startswith(("Out of GPU memory", "Out of memory"))
+        raise (MemoryError if exhausted else JaxRuntimeError)(message) from None
+
+    def buffer_size(self, nbytes: int) -> int:
+        return min(size_class(nbytes), self.target.max_buffer_bytes)
+
     def new_handle(self) -> Handle:
         self.next_number += 1
         return Handle(self.next_number - 1, self.dropped)
@@ -65,12 +71,12 @@ class ExecutorDevice(Device):
 
     def put_bytes(self, data: np.ndarray) -> Handle:
         check_size(data.size, self.target)
-        handle, size = self.new_handle(), min(size_class(data.size), self.target.max_buffer_bytes)
+        handle, size = self.new_handle(), self.buffer_size(data.size)
         source = int.from_bytes(data.tobytes(), "little") if data.size <= 4 else data
         try:
             self.upload(handle.number, size, source, *self.take_dropped())
         except ffi.JsException as error:
-            raise_from_js(error)
+            self.fail(error)
         return handle
 
     def put(self, values: np.ndarray, aval: ShapedArray) -> Handle:
@@ -87,6 +93,7 @@ class ExecutorDevice(Device):
             "bytes_in_use": found["usedBytes"],
             "peak_bytes_in_use": found["peakBytes"],
             "pool_bytes": found["idleBytes"],
+            "largest_array_bytes": self.target.max_buffer_bytes,
         }
 
 
@@ -112,15 +119,16 @@ class LoadedProgram:
             buffers = buffers + self.constants
         first, dropped = device.next_number, device.dropped
         device.next_number += self.count
+        # Made first, so that an interrupt cannot leave a result without an owner.
+        made = [Handle(number, dropped) for number in range(first, first + self.count)]
         try:
             waiting = device.run(
                 self.handle.number, first, *[buffer.number for buffer in buffers], *device.take_dropped()
             )
         except ffi.JsException as error:
-            raise_from_js(error)
+            device.fail(error)
         if waiting is not None:
             self.drive(waiting)
-        made = [Handle(number, dropped) for number in range(first, first + self.count)]
         if self.outputs is None:
             return made
         both = buffers + made

@@ -14,6 +14,15 @@ from webjax.core.jaxpr import Jaxpr
 
 _DISPATCH_MICROSECONDS, _BYTES_A_MICROSECOND, _OPERATIONS_A_MICROSECOND = 3, 2e6, 2e7
 """A fast GPU's pace. It only decides how many dispatches share a submit."""
+_LONG_MICROSECONDS = 50_000
+"""A longer program is recorded in turns, so that it does not pile up in the queue and can be interrupted."""
+
+
+def _microseconds(steps: list[dict[str, Any]]) -> float:
+    return sum(
+        step["length"] * _microseconds(step["blocks"][0]) if step["op"] == "loop" else step.get("microseconds", 0)
+        for step in steps
+    )
 
 
 def _count_dispatches(steps: Sequence[Step]) -> int:
@@ -33,6 +42,7 @@ class Plan(BufferTable):
         program = generate(plan(jaxpr, target, donated), target)
         super().__init__(program, target)
         self.waits = any(isinstance(step, (While, Branch, HostCall)) for step in walk(program.steps))
+        self._donated = list(donated)
         self.dispatches = _count_dispatches(program.steps)
         """Those of one run, if it does not wait."""
         self.launches: list[Launch] = []
@@ -54,6 +64,7 @@ class Plan(BufferTable):
                 "microseconds": _DISPATCH_MICROSECONDS
                 + max(shader.traffic / _BYTES_A_MICROSECOND, shader.work / _OPERATIONS_A_MICROSECOND),
                 "label": len(self.launches) - 1,
+                **({"offsets": shader.offsets} if shader.offsets else {}),
             }
         if isinstance(step, Copy):
             return {"op": "copy", "offsets": step.offsets, "bytes": step.nbytes}
@@ -71,8 +82,10 @@ class Plan(BufferTable):
         return {**fields, "length": step.length} if isinstance(step, Loop) else fields
 
     def to_json(self) -> str:
-        fields = {"inputs": self.inputs, "scratch": self.scratch, "outputs": self.new_outputs, "waits": self.waits}
-        return json.dumps({**fields, "shaders": list(self._shaders), "steps": self._steps})
+        buffers = {"inputs": self.inputs, "donated": self._donated, "scratch": self.scratch}
+        waits = self.waits or _microseconds(self._steps) > _LONG_MICROSECONDS
+        code = {"shaders": list(self._shaders), "steps": self._steps, "waits": waits}
+        return json.dumps({**buffers, "outputs": self.new_outputs, **code})
 
     def to_text(self) -> str:
         def lines(steps: list[dict[str, Any]], indent: str) -> list[str]:

@@ -4,7 +4,6 @@ import json
 import time
 from typing import TYPE_CHECKING
 
-from webjax.compiler.memory import size_class
 from webjax.compiler.steps import Launch
 from webjax.compiler.wgsl.writer import Shader
 from webjax.core.caches import Cache
@@ -37,7 +36,7 @@ class Tuner:
     def measure(self, shaders: tuple[Shader, ...], sizes: list[int]) -> list[float]:
         """Each one's best time on scratch buffers. They take turns, since the GPU's clocks rise as it gets busy."""
         device, handles = self.device, [self.device.new_handle() for _ in shaders]
-        scratch = [min(size_class(size), device.target.max_buffer_bytes) for size in sizes]
+        scratch = list(map(device.buffer_size, sizes))
         compiling = []
         for handle, shader in zip(handles, shaders, strict=True):
             step = {
@@ -47,8 +46,8 @@ class Tuner:
                 "grid": shader.grid,
                 "microseconds": 0,
             }
-            plan = {"inputs": 0, "scratch": scratch, "outputs": [], "shaders": [shader.code], "steps": [step]}
-            compiling.append(device.executor.load(handle.number, json.dumps(plan), True))
+            plan = {"inputs": 0, "donated": [], "scratch": scratch, "outputs": [], "steps": [step]}
+            compiling.append(device.executor.load(handle.number, json.dumps({**plan, "shaders": [shader.code]}), True))
         device.finish_compiling(*compiling)
         device.wait()
         rounds: list[list[float]] = []
@@ -56,7 +55,8 @@ class Tuner:
             rounds.append([])
             for handle in handles:
                 start = time.perf_counter()
-                device.run(handle.number, 0)
+                if (waiting := device.run(handle.number, 0)) is not None:
+                    device.drive(waiting, ())
                 device.wait()
                 rounds[-1].append(time.perf_counter() - start)
         return list(map(min, zip(*rounds, strict=True)))

@@ -16,7 +16,7 @@ from webjax.core.jaxpr import Jaxpr
 from webjax.runtime import ffi
 from webjax.runtime.callbacks import call_host
 from webjax.runtime.devices import Executable
-from webjax.runtime.handles import ExecutorDevice, Handle, LoadedProgram, raise_from_js, values_of
+from webjax.runtime.handles import ExecutorDevice, Handle, LoadedProgram, values_of
 
 
 def _wanted_threads() -> int:
@@ -61,7 +61,7 @@ class WasmDevice(ExecutorDevice):
         try:
             self.executor.load(handle.number, module.binary, json.dumps({**layout, "spreads": module.spreads}))
         except ffi.JsException as error:
-            raise_from_js(error)
+            self.fail(error)
         return (_CallingProgram if module.calls else LoadedProgram)(self, module, handle).run
 
     def describe(self, jaxpr: Jaxpr) -> str:

@@ -9,17 +9,19 @@ from typing import Any
 import numpy as np
 
 from webjax.compiler.graph import Target
+from webjax.compiler.steps import HostCall
 from webjax.core.avals import ShapedArray
 from webjax.core.errors import DeviceUnavailableError
 from webjax.core.jaxpr import Jaxpr
 from webjax.runtime import ffi
 from webjax.runtime.callbacks import call_host
 from webjax.runtime.devices import Executable
-from webjax.runtime.handles import ExecutorDevice, Handle, LoadedProgram, raise_from_js, values_of
+from webjax.runtime.handles import ExecutorDevice, Handle, LoadedProgram, values_of
 from webjax.runtime.plans import Plan
 from webjax.runtime.tuning import Tuner
 
 _MAX_BUFFERS = 16
+_LARGE_BYTES = 4 << 20
 
 
 class WebGPUDevice(ExecutorDevice):
@@ -35,43 +37,93 @@ class WebGPUDevice(ExecutorDevice):
             executor = str(error)
         if isinstance(executor, str):
             raise DeviceUnavailableError(f"The webgpu device is not available. {executor}")
-        return cls(executor)
+        return cls(executor, reads_by_canvas=not ffi.can_run_sync() and await executor.tryCanvas())
 
-    def __init__(self, executor: Any) -> None:
+    def __init__(self, executor: Any, reads_by_canvas: bool) -> None:
         super().__init__(executor)
         limits, info = executor.device.limits, executor.adapter.info
+        self.reads_by_canvas = reads_by_canvas
         self.device_kind = " ".join(filter(None, (info.vendor, info.architecture, info.device))) or "unnamed adapter"
         self.target = Target(
             max_buffers=min(limits.maxStorageBuffersPerShaderStage, _MAX_BUFFERS),
             max_threads=min(limits.maxComputeInvocationsPerWorkgroup, 256),
             shared_bytes=limits.maxComputeWorkgroupStorageSize,
-            max_buffer_bytes=int(min(limits.maxBufferSize, limits.maxStorageBufferBindingSize, 1 << 31)) // 256 * 256,
+            max_buffer_bytes=int(min(limits.maxBufferSize, 2 * executor.bindingBytes, 1 << 31)) // 256 * 256,
+            max_binding_bytes=int(executor.bindingBytes),
             software="swiftshader" in self.device_kind.lower() or bool(getattr(info, "isFallbackAdapter", False)),
+            can_read_back=ffi.can_run_sync() or reads_by_canvas,
         )
         self.tuner = Tuner(self)
         self.profiled: dict[int, Plan] | None = None
         """While a profile is taken, the plan of each program that has run."""
 
+    @property
+    def is_lost(self) -> bool:
+        return bool(self.executor.isLost)
+
     def block_on(self, start: Callable[[], Awaitable[Any]], what: str, instead: str = "await x.to_numpy()") -> Any:
         try:
             return ffi.block_on(start, what, instead)
         except ffi.JsException as error:
-            raise_from_js(error)
+            self.fail(error)
 
-    def _read(self, buffer: Handle, aval: ShapedArray) -> Any:
-        return self.executor.read(buffer.number, aval.size * aval.dtype.itemsize, *self.take_dropped())
+    def _read(self, method: Any, buffer: Handle, aval: ShapedArray) -> Any:
+        return method(buffer.number, aval.size * aval.dtype.itemsize, *self.take_dropped())
 
     def get(self, buffer: Handle, aval: ShapedArray) -> np.ndarray:
-        return values_of(self.block_on(lambda: self._read(buffer, aval), "Reading an array from the GPU"), aval)
+        if not self.reads_by_canvas or ffi.can_run_sync():
+            read = functools.partial(self._read, self.executor.read, buffer, aval)
+            return values_of(self.block_on(read, "Reading an array from the GPU"), aval)
+        try:
+            return values_of(self._read(self.executor.readNow, buffer, aval), aval)
+        except ffi.JsException as error:
+            self.fail(error)
 
     async def get_async(self, buffer: Handle, aval: ShapedArray) -> np.ndarray:
         try:
-            return values_of(await self._read(buffer, aval), aval)
+            return values_of(await self._read(self.executor.read, buffer, aval), aval)
         except ffi.JsException as error:
-            raise_from_js(error)
+            self.fail(error)
 
-    def wait(self) -> None:
-        self.block_on(lambda: self.executor.finish(*self.take_dropped()), "block_until_ready")
+    def wait(self, buffer: Handle | None = None) -> None:
+        if ffi.can_run_sync():
+            self.block_on(lambda: self.executor.finish(*self.take_dropped()), "block_until_ready")
+        if buffer is None:
+            return
+        try:
+            # Where there is no way to wait at all, the next read reports what went wrong.
+            if self.reads_by_canvas and not ffi.can_run_sync():
+                self.executor.readNow(buffer.number, 0)
+            else:
+                self.executor.bufferOf(buffer.number)
+        except ffi.JsException as error:
+            self.fail(error)
+
+    def put_bytes(self, data: np.ndarray) -> Handle:
+        if _LARGE_BYTES <= data.size <= self.target.max_buffer_bytes:
+            reserving = self.executor.reserve(self.buffer_size(data.size), *self.take_dropped())
+            if reserving is not None:
+                self.drive(reserving, ())
+        return super().put_bytes(data)
+
+    def drive(self, run: Any, calls: Sequence[HostCall]) -> None:
+        """Takes a `Run` of js/run.js to its end, and answers its host calls."""
+        state, results = False, list[Handle]()
+        try:
+            while state is not True:
+                answer = ""
+                if state is not False:
+                    callback, in_avals, out_avals = calls[state.call].call
+                    args = list(map(values_of, state.args, in_avals))
+                    results = list(map(self.put, call_host(callback, args, in_avals, out_avals), out_avals))
+                    answer = json.dumps([result.number for result in results])
+                try:
+                    state = ffi.run_sync(run.advance(answer)) if ffi.can_run_sync() else run.advanceNow(answer)
+                except ffi.JsException as error:
+                    self.fail(error)
+        except BaseException:
+            run.abandon()
+            raise
 
     def finish_compiling(self, *loads: Any) -> None:
         """Waits for what the executor's `load` returned: a promise, or None if its shaders were known."""
@@ -97,21 +149,9 @@ class _Program(LoadedProgram):
     def run(self, buffers: list[Handle]) -> Sequence[Handle]:
         if self.device.profiled is not None:
             self.device.profiled[self.handle.number] = self.plan
+        if self.plan.waits and not self.device.reads_by_canvas:
+            ffi.require_blocking("A program with a callback, a while_loop or a large cond", "the wasm device")
         return LoadedProgram.run(self, buffers)
 
     def drive(self, waiting: Any) -> None:
-        """Waits for a program that reads from the GPU as it runs, and answers its host calls."""
-        device, results = self.device, list[Handle]()
-        what = "A program with a callback, or a large while_loop or cond,"
-        try:
-            while True:
-                answer = json.dumps([result.number for result in results])
-                state = device.block_on(functools.partial(waiting.next, answer), what, "the wasm device")
-                if state.done:
-                    return
-                callback, in_avals, out_avals = self.plan.calls[state.value.call].call
-                args = list(map(values_of, state.value.args, in_avals))
-                results = list(map(device.put, call_host(callback, args, in_avals, out_avals), out_avals))
-        except BaseException:
-            getattr(waiting, "return")()
-            raise
+        self.device.drive(waiting, self.plan.calls)

@@ -18,7 +18,12 @@ from webjax.compiler.wasm.sorting import emit_stable_order
 from webjax.core.caches import Cache
 
 TARGET = Target(
-    name="wasm", max_buffers=MAX_OPERANDS, max_buffer_bytes=(1 << 32) - (1 << 16), has_64_bits=True, sequential=True
+    name="wasm",
+    max_buffers=MAX_OPERANDS,
+    max_buffer_bytes=(1 << 32) - (1 << 16),
+    max_binding_bytes=1 << 32,
+    has_64_bits=True,
+    sequential=True,
 )
 
 _SCHEDULES = {"map": emit_map, "row": emit_rows, "prefix": emit_prefix, "contraction": emit_contraction}

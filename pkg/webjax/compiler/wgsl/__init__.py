@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from webjax.compiler.attention import Attention
 from webjax.compiler.graph import Target
 from webjax.compiler.kernel import Kernel
-from webjax.compiler.steps import Control, Launch, Loop, Program, Slot, StableOrder, Step, walk
+from webjax.compiler.steps import Branch, Control, Launch, Loop, Program, Slot, StableOrder, Step, walk
 from webjax.compiler.wgsl.attention import attention_shader
 from webjax.compiler.wgsl.contraction import ContractionSchedule
 from webjax.compiler.wgsl.direct import DirectContractionSchedule
 from webjax.compiler.wgsl.elementwise_loops import elementwise_loop_steps
-from webjax.compiler.wgsl.resident import fits_in_one_shader, resident_steps
+from webjax.compiler.wgsl.paging import paged
+from webjax.compiler.wgsl.resident import resident_steps
 from webjax.compiler.wgsl.schedules import MapSchedule, PrefixSchedule, RowSchedule, Schedule
 from webjax.compiler.wgsl.scope import bind_operands
 from webjax.compiler.wgsl.sorting import sorting_steps
@@ -52,23 +53,29 @@ def generate(program: Program, target: Target) -> Program:
     """The same program, where every launch runs a `Shader`."""
     uses: Counter[Slot] = Counter([*program.outputs, *[slot for step in walk(program.steps) for slot in step.slots]])
 
-    def convert(steps: Sequence[Step]) -> list[Step]:
+    def in_one_shader(control: Control, repeated: bool) -> list[Step] | None:
+        if any(slot.nbytes > target.max_binding_bytes for step in walk([control]) for slot in step.slots):
+            return None
+        if isinstance(control, Loop) and (per_element := elementwise_loop_steps(control, uses, target)):
+            return per_element
+        # Asking the GPU whether a loop has ended is too dear for every round of a loop around it.
+        return resident_steps(control, uses, target, may_pause=target.can_read_back and not repeated)
+
+    def convert(steps: Sequence[Step], repeated: bool) -> list[Step]:
         result: list[Step] = []
         for step in steps:
             if isinstance(step, Launch) and isinstance(step.kernel, StableOrder):
-                result += sorting_steps(step, target)
-            elif isinstance(step, Launch) and isinstance(step.kernel, Attention):
-                result.append(step._replace(kernel=attention_shader(step.kernel, target)))
+                result += [paged(s, target) if isinstance(s, Launch) else s for s in sorting_steps(step, target)]
             elif isinstance(step, Launch):
-                result.append(step._replace(kernel=shader_for(step.kernel, target)))
+                generator = attention_shader if isinstance(step.kernel, Attention) else shader_for
+                result.append(paged(step._replace(kernel=generator(step.kernel, target)), target))
             elif not isinstance(step, Control):
                 result.append(step)
-            elif isinstance(step, Loop) and (per_element := elementwise_loop_steps(step, uses, target)):
-                result += per_element
-            elif fits_in_one_shader(step):
-                result += resident_steps(step, uses, target)
+            elif (shader_steps := in_one_shader(step, repeated)) is not None:
+                result += shader_steps
             else:
-                result.append(step._replace(blocks=tuple(map(convert, step.blocks))))  # type: ignore[arg-type]
+                blocks = tuple(convert(block, repeated or not isinstance(step, Branch)) for block in step.blocks)
+                result.append(step._replace(blocks=blocks))  # type: ignore[arg-type]
         return result
 
-    return program._replace(steps=convert(program.steps))
+    return program._replace(steps=convert(program.steps, False))

@@ -13,9 +13,10 @@ from webjax.compiler.steps import Copy, Launch, Loop, Move, Slot, Step
 from webjax.compiler.wgsl.scalars import Value, type_name
 from webjax.compiler.wgsl.schedules import ceil_div
 from webjax.compiler.wgsl.scope import Buffer, Scope, bind_operands
+from webjax.compiler.wgsl.slices import SLICE_COST, in_slices
 from webjax.compiler.wgsl.writer import Writer
 
-_MAX_WORK = 1 << 36
+_SLICE_WORK = 1 << 34
 """More in one dispatch might trip the watchdog of a slow GPU."""
 _MAX_OPS = 4000
 
@@ -75,36 +76,41 @@ def elementwise_loop_steps(loop: Loop, uses: Counter[Slot], target: Target) -> l
         **{slot: private[slot]._replace(written=slot in written) for slot in entering},
         **{copy: private[slot]._replace(written=False) for slot, copy in snapshots.items()},
     }
-    if len(operands) > target.max_buffers or op_count > _MAX_OPS or loop.length * size * op_count > _MAX_WORK:
+    if len(operands) > target.max_buffers or op_count > _MAX_OPS:
         return None
 
     numbers = {slot: number for number, slot in enumerate(operands)}
     loads = [Op("load", private[s].dtype, (), numbers[snapshots.get(s, s)], _own_element(private[s])) for s in entering]
     stores = [Store(numbers[s], _own_element(private[s]), n) for n, s in enumerate(entering) if s in written]
     frame = Kernel("map", (size,), tuple(operands.values()), tuple(loads), tuple(stores))
-    writer = Writer(target)
-    buffers = dict(zip(operands, bind_operands(writer, frame), strict=True))
-    item = writer.declare("let", "item", f"group * {target.max_threads}u + thread")
-    variables = {"i": ix.variable(item, size)}
-    with writer.block(f"if ({item} < {size}u)"):
-        scope = Scope(writer, frame, list(buffers.values()), variables)
-        starts = {slot: scope.value(number).code for number, slot in enumerate(entering)}
-        names = {
-            s: writer.declare("var", "carry", starts.get(s, f"{type_name(o.dtype)}()")) for s, o in private.items()
-        }
-        with writer.loop("round", loop.length):
-            for step in body:
-                _emit_step(writer, step, names, buffers, variables)
-        for store in stores:
-            slot = entering[store.value]
-            scope.values[store.value] = Value(names[slot])
-            scope.store(store, Value(f"{item} == 0u") if slot in snapshots else None)
-    shader = writer.finish(f"loop {loop.length}x{size}", target.max_threads, ceil_div(size, target.max_threads))
-    shader = shader._replace(traffic=sum(slot.nbytes for slot in operands), work=loop.length * size * op_count)
-    return [
-        *[Copy(pair, pair[0].nbytes) for pair in snapshots.items()],
-        Launch(shader, list(operands), launches[0].source),
-    ]
+
+    def generate(part: Loop) -> list[Step]:
+        writer = Writer(target)
+        buffers = dict(zip(operands, bind_operands(writer, frame), strict=True))
+        item = writer.declare("let", "item", f"group * {target.max_threads}u + thread")
+        variables = {"i": ix.variable(item, size)}
+        with writer.block(f"if ({item} < {size}u)"):
+            scope = Scope(writer, frame, list(buffers.values()), variables)
+            starts = {slot: scope.value(number).code for number, slot in enumerate(entering)}
+            names = {
+                s: writer.declare("var", "carry", starts.get(s, f"{type_name(o.dtype)}()")) for s, o in private.items()
+            }
+            with writer.loop("round", part.length):
+                for step in body:
+                    _emit_step(writer, step, names, buffers, variables)
+            for store in stores:
+                slot = entering[store.value]
+                scope.values[store.value] = Value(names[slot])
+                scope.store(store, Value(f"{item} == 0u") if slot in snapshots else None)
+        shader = writer.finish(f"loop {part.length}x{size}", target.max_threads, ceil_div(size, target.max_threads))
+        shader = shader._replace(traffic=sum(slot.nbytes for slot in operands), work=part.length * size * op_count)
+        return [
+            *[Copy(pair, pair[0].nbytes) for pair in snapshots.items()],
+            Launch(shader, list(operands), launches[0].source),
+        ]
+
+    most = _SLICE_WORK >> 6 if target.software else _SLICE_WORK
+    return in_slices(loop, max(min(most // size, SLICE_COST) // op_count, 1), generate)
 
 
 def _emit_step(

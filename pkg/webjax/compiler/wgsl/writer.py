@@ -26,6 +26,8 @@ class Shader(NamedTuple):
     """Roughly, its arithmetic operations."""
     rivals: tuple[Any, ...] = ()
     """Other shaders with the very same results, which may be faster on some adapters."""
+    offsets: tuple[int, ...] = ()
+    """Where in its buffer each binding starts, if not at 0."""
 
 
 class Binding:

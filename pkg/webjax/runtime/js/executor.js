@@ -1,60 +1,64 @@
 // Replays compiled programs. Python names buffers and programs by integer handles; nothing here knows any numerics.
 
-import { Pipelines } from "./pipelines.js";
+import { Pipelines, bindingBytes } from "./pipelines.js";
 import { Pool } from "./pool.js";
+import { Profiler } from "./profiler.js";
 import { Queue } from "./queue.js";
+import { Reader, wholeWords } from "./reader.js";
+import { Run } from "./run.js";
 
 /**
  * @import { Allocation } from "./pool.js"
  * @import { Pipeline } from "./pipelines.js"
+ * @import { Needs } from "./run.js"
  *
  * Slots index a table of buffers: the inputs, then the scratch buffers.
- * @typedef {{op: "launch", slots: number[], shader: number, grid: number[], microseconds: number, label?: number}
+ * @typedef {{op: "launch", slots: number[], offsets?: number[], shader: number, grid: number[], microseconds: number,
+ *     label?: number}
  *   | {op: "copy", slots: number[], offsets: number[], bytes: number}
  *   | {op: "move", slots: number[]}
  *   | {op: "loop", blocks: Step[][], length: number}
  *   | {op: "while", slots: number[], blocks: Step[][]}
  *   | {op: "branch", slots: number[], blocks: Step[][]}
  *   | {op: "host", slots: number[], call: number, reads: number[]}} Step
- * @typedef {{shaders: string[], inputs: number, scratch: number[], outputs: number[], steps: Step[], waits: boolean}} Plan
+ * @typedef {{shaders: string[], inputs: number, donated: number[], scratch: number[], outputs: number[], steps: Step[],
+ *   waits: boolean}} Plan
  * @typedef {Plan & {handle: number, pipelines: Pipeline[], favourites: Allocation[][]}} Program
- * @typedef {{call: number, args: Uint8Array[]}} HostRequest
  * @typedef {{data: Uint8Array, release(): void}} PythonBytes
  */
 
-/** @type {GPUErrorFilter[]} */
-const ERROR_KINDS = ["validation", "internal", "out-of-memory"];
-const STAGING_BYTES = 1 << 16;
-const TIMESTAMPS = 4096;
-
-/** @param {number} bytes */
-const wholeWords = (bytes) => Math.ceil(bytes / 4) * 4;
+/** @param {Uint8Array[]} read */
+const firstWord = ([bytes]) => new Int32Array(bytes.buffer)[0];
 
 export class Executor {
   /** @type {Map<number, Allocation>} */
   #buffers = new Map();
   /** @type {Map<number, Program>} */
   #programs = new Map();
-  /** @type {GPUBuffer[]} */
-  #staging = [];
-  /** @type {{sets: GPUQuerySet[], labels: number[][]} | null} */
-  #profile = null;
-  /** @type {string | null} */
-  #lost = null;
-  #checkedBatch = 0;
+  /** @type {Profiler | null} */
+  #profiler = null;
   #pool;
   #queue;
   #pipelines;
+  #reader;
 
   /** @param {GPUDevice} device */
   constructor(device) {
     this.device = device;
+    this.bindingBytes = bindingBytes(device);
     this.#pool = new Pool(device);
     this.#queue = new Queue(device);
     this.#pipelines = new Pipelines(device);
-    for (const kind of ERROR_KINDS) device.pushErrorScope(kind);
-    // A lost device raises nothing by itself.
-    void device.lost.then((info) => (this.#lost = `The GPU device was lost, and its arrays with it. ${info.message}`));
+    this.#reader = new Reader(device, this.#queue, this.#pool, this.#buffers);
+  }
+
+  get isLost() {
+    return this.#reader.lost !== null;
+  }
+
+  /** Whether `readNow` works. It costs a little in every batch from then on. */
+  tryCanvas() {
+    return this.#reader.tryCanvas();
   }
 
   /**
@@ -124,17 +128,70 @@ export class Executor {
     this.#buffers.set(handle, this.#filled(size, source));
   }
 
+  /**
+   * Makes sure that the next upload of this size finds room.
+   * @param {number} size
+   * @param {number[]} freed
+   */
+  reserve(size, ...freed) {
+    this.free(...freed);
+    this.#queue.submit();
+    const table = this.#pool.acquireAll([size], [[]]);
+    if (this.#pool.isDoubtful) return new Run(this.#reserving(table), this.#reader);
+    this.#releaseFrom(0, table);
+    return undefined;
+  }
+
+  /** @param {Allocation[]} table */
+  *#reserving(table) {
+    try {
+      yield* this.#confirm(0, table);
+    } finally {
+      this.#releaseFrom(0, table);
+    }
+  }
+
+  /**
+   * A command that uses a buffer for which there was no room would spoil its whole batch. So this finds out before,
+   * and tries once more without the idle buffers.
+   * @param {number} first
+   * @param {Allocation[]} table
+   * @returns {Needs}
+   */
+  *#confirm(first, table) {
+    for (let attempt = 0; ; attempt++) {
+      yield { wait: this.#pool.confirm() };
+      const failure = table.slice(first).find((allocation) => allocation.failure)?.failure;
+      if (!failure) return;
+      const sizes = table.slice(first).map(({ size }) => size);
+      this.#releaseFrom(first, table);
+      this.#queue.submit();
+      this.#pool.drain();
+      this.#pool.shortage = null;
+      yield { wait: this.device.queue.onSubmittedWorkDone() };
+      if (attempt) throw new Error(failure);
+      for (const size of sizes) table.push(...this.#pool.acquireAll([size], [[]]));
+    }
+  }
+
   /** @param {number} handle */
   #allocation(handle) {
     const allocation = /** @type {Allocation} */ (this.#buffers.get(handle));
-    const failure = this.#lost ?? allocation.failure;
-    if (failure) throw new Error(failure);
+    this.#reader.assertSound(allocation);
     return allocation;
   }
 
   /**
-   * Runs a program. Its outputs get consecutive handles. One that has to read from the GPU on its way returns an
-   * asynchronous generator instead, which yields its host calls and takes the handles of their results.
+   * Submits the work so far, and gives an array's buffer to other users of the device.
+   * @param {number} handle
+   */
+  bufferOf(handle) {
+    this.#queue.submit();
+    return this.#allocation(handle).buffer;
+  }
+
+  /**
+   * Runs a program. Its outputs get consecutive handles. If it has to wait on its way, this returns a `Run` to finish.
    * @param {number} handle
    * @param {number} firstOutput
    * @param {number[]} handles the inputs, then those that Python has dropped
@@ -142,11 +199,14 @@ export class Executor {
   run(handle, firstOutput, ...handles) {
     const program = /** @type {Program} */ (this.#programs.get(handle));
     if (handles.length > program.inputs) this.free(...handles.splice(program.inputs));
+    if (this.#reader.lost) throw new Error(this.#reader.lost);
     const table = handles.map((input) => this.#allocation(input));
     for (const allocation of this.#pool.acquireAll(program.scratch, program.favourites)) table.push(allocation);
-    if (program.waits) return this.#runWaiting(program, table, firstOutput);
+    if (program.waits || this.#pool.isDoubtful || this.#queue.isBacklogged) {
+      return new Run(this.#running(program, table, firstOutput), this.#reader);
+    }
     this.#record(program, program.steps, table);
-    this.#deliver(program, table, firstOutput, program.outputs);
+    this.#deliver(program, table, firstOutput);
     return undefined;
   }
 
@@ -154,19 +214,24 @@ export class Executor {
    * @param {Program} program
    * @param {(Allocation | undefined)[]} table
    * @param {number} firstOutput
-   * @param {number[]} outputs
    */
-  #deliver(program, table, firstOutput, outputs) {
-    outputs.forEach((slot, position) => {
+  #deliver(program, table, firstOutput) {
+    for (const slot of program.donated) /** @type {Allocation} */ (table[slot]).writtenIn = this.#queue.batch;
+    program.outputs.forEach((slot, position) => {
       const allocation = /** @type {Allocation} */ (table[slot]);
       allocation.writtenIn = this.#queue.batch;
       this.#buffers.set(firstOutput + position, allocation);
       table[slot] = undefined;
     });
-    for (let slot = program.inputs; slot < table.length; slot++) {
-      const allocation = table[slot];
-      if (allocation) this.#pool.release(allocation, this.#queue.lastBatch);
-    }
+    this.#releaseFrom(program.inputs, table);
+  }
+
+  /**
+   * @param {number} first
+   * @param {(Allocation | undefined)[]} table
+   */
+  #releaseFrom(first, table) {
+    for (const allocation of table.splice(first)) if (allocation) this.#pool.release(allocation, this.#queue.lastBatch);
   }
 
   /**
@@ -178,9 +243,8 @@ export class Executor {
     for (const step of steps) {
       if (step.op === "launch") {
         const pipeline = program.pipelines[step.shader];
-        const profiled = this.#profile && step.label !== undefined;
-        const timestamps = profiled ? this.#timestamps(program.handle, Number(step.label)) : undefined;
-        const group = pipeline.bindGroup(table, step.slots);
+        const timestamps = step.label === undefined ? undefined : this.#profiler?.timestamps(program.handle, step.label);
+        const group = pipeline.bindGroup(table, step.slots, step.offsets);
         this.#queue.dispatch(pipeline.pipeline, group, step.grid, step.microseconds, timestamps);
       } else if (step.op === "copy") {
         const [source, destination] = step.slots.map((slot) => table[slot].buffer);
@@ -199,15 +263,18 @@ export class Executor {
    * @param {Program} program
    * @param {Allocation[]} table
    * @param {number} firstOutput
+   * @returns {Needs}
    */
-  async *#runWaiting(program, table, firstOutput) {
-    /** @type {number[]} */
-    let outputs = [];
+  *#running(program, table, firstOutput) {
     try {
+      if (this.#pool.isDoubtful) yield* this.#confirm(program.inputs, table);
+      const known = this.#reader.lastFailure;
       yield* this.#recordWaiting(program, program.steps, table);
-      outputs = program.outputs;
+      // Another task may have been told meanwhile that some of these commands failed.
+      if (this.#reader.lastFailure !== known) throw this.#reader.lastFailure;
+      this.#deliver(program, table, firstOutput);
     } finally {
-      this.#deliver(program, table, firstOutput, outputs);
+      this.#releaseFrom(program.inputs, table);
     }
   }
 
@@ -215,23 +282,24 @@ export class Executor {
    * @param {Program} program
    * @param {Step[]} steps
    * @param {Allocation[]} table
-   * @returns {AsyncGenerator<HostRequest, void, string>}
+   * @returns {Needs}
    */
-  async *#recordWaiting(program, steps, table) {
-    const word = async (/** @type {number} */ slot) => new Int32Array((await this.#read(table[slot], 4)).buffer)[0];
+  *#recordWaiting(program, steps, table) {
     for (const step of steps) {
+      if (this.#queue.isBacklogged) yield { wait: this.#queue.setMilestone() };
       if (step.op === "loop") {
         for (let round = 0; round < step.length; round++) yield* this.#recordWaiting(program, step.blocks[0], table);
       } else if (step.op === "while") {
         for (;;) {
           yield* this.#recordWaiting(program, step.blocks[0], table);
-          if (!((await word(step.slots[0])) & 0xff)) break;
+          if (!(firstWord(yield { reads: [[table[step.slots[0]], 4]] }) & 0xff)) break;
           yield* this.#recordWaiting(program, step.blocks[1], table);
         }
       } else if (step.op === "branch") {
-        yield* this.#recordWaiting(program, step.blocks[await word(step.slots[0])], table);
+        const chosen = firstWord(yield { reads: [[table[step.slots[0]], 4]] });
+        yield* this.#recordWaiting(program, step.blocks[chosen], table);
       } else if (step.op === "host") {
-        const args = await Promise.all(step.reads.map((bytes, i) => this.#read(table[step.slots[i]], bytes)));
+        const args = yield { reads: step.reads.map((bytes, i) => [table[step.slots[i]], bytes]) };
         /** @type {number[]} */
         const results = JSON.parse(yield { call: step.call, args });
         results.forEach((handle, i) => {
@@ -254,27 +322,17 @@ export class Executor {
    */
   read(handle, bytes, ...freed) {
     this.free(...freed);
-    return this.#read(this.#allocation(handle), bytes);
+    return this.#reader.read(this.#allocation(handle), bytes);
   }
 
   /**
-   * @param {{buffer: GPUBuffer}} source
+   * @param {number} handle
    * @param {number} bytes
+   * @param {number[]} freed
    */
-  async #read({ buffer }, bytes) {
-    const size = Math.max(wholeWords(bytes), 4);
-    const pooled = size <= STAGING_BYTES;
-    const usage = GPUBufferUsage.MAP_READ | GPUBufferUsage.COPY_DST;
-    const staging =
-      (pooled && this.#staging.pop()) || this.device.createBuffer({ size: Math.max(size, STAGING_BYTES), usage });
-    this.#queue.encoder().copyBufferToBuffer(buffer, 0, staging, 0, size);
-    this.#queue.submit();
-    await this.#checked(staging.mapAsync(GPUMapMode.READ, 0, size));
-    const data = new Uint8Array(staging.getMappedRange(0, size).slice(0, bytes));
-    staging.unmap();
-    if (pooled) this.#staging.push(staging);
-    else staging.destroy();
-    return data;
+  readNow(handle, bytes, ...freed) {
+    this.free(...freed);
+    return this.#reader.readNow(this.#allocation(handle), bytes);
   }
 
   /**
@@ -283,36 +341,7 @@ export class Executor {
    */
   finish(...freed) {
     this.free(...freed);
-    this.#queue.submit();
-    return this.#checked(this.device.queue.onSubmittedWorkDone());
-  }
-
-  async #takeError() {
-    const pending = ERROR_KINDS.map(() => this.device.popErrorScope().catch(() => null));
-    for (const kind of ERROR_KINDS) this.device.pushErrorScope(kind);
-    return (await Promise.all(pending)).find(Boolean);
-  }
-
-  /**
-   * Waits for `done`, and throws if anything since the last check failed. A batch with one bad command does nothing
-   * at all, so every array that was produced since then is marked.
-   * @param {Promise<unknown>} done
-   */
-  async #checked(done) {
-    const since = this.#checkedBatch;
-    this.#checkedBatch = this.#queue.batch - 1;
-    const outcome = done.then(
-      () => null,
-      (/** @type {Error} */ cause) => cause,
-    );
-    const error = (await Promise.all([this.#takeError(), outcome])).find(Boolean);
-    if (this.#lost) throw new Error(this.#lost);
-    if (!error) return;
-    const failure = `${error instanceof GPUOutOfMemoryError ? "Out of GPU memory" : "The GPU failed"}: ${error.message}`;
-    for (const allocation of this.#buffers.values()) if (allocation.writtenIn > since) allocation.failure = failure;
-    this.#queue.submit();
-    this.#pool.drain();
-    throw new Error(failure);
+    return this.#reader.finish();
   }
 
   /** @param {number[]} freed */
@@ -324,36 +353,14 @@ export class Executor {
   }
 
   startProfile() {
-    this.#profile = { sets: [], labels: [] };
-  }
-
-  /**
-   * @param {number} program
-   * @param {number} label
-   */
-  #timestamps(program, label) {
-    const { sets, labels } = /** @type {{sets: GPUQuerySet[], labels: number[][]}} */ (this.#profile);
-    const index = (2 * labels.length) % TIMESTAMPS;
-    if (!index) sets.push(this.device.createQuerySet({ type: "timestamp", count: TIMESTAMPS }));
-    labels.push([program, label]);
-    return { querySet: sets[sets.length - 1], beginningOfPassWriteIndex: index, endOfPassWriteIndex: index + 1 };
+    this.#profiler = new Profiler(this.device);
   }
 
   /** Each dispatch since `startProfile`, as its program, its label and its nanoseconds. */
   async stopProfile() {
-    const { sets, labels } = this.#profile ?? { sets: [], labels: [] };
-    this.#profile = null;
-    for (const [number, set] of sets.entries()) {
-      const own = labels.slice((number * TIMESTAMPS) / 2, ((number + 1) * TIMESTAMPS) / 2);
-      const usage = GPUBufferUsage.QUERY_RESOLVE | GPUBufferUsage.COPY_SRC;
-      const buffer = this.device.createBuffer({ size: 8 * TIMESTAMPS, usage });
-      this.#queue.encoder().resolveQuerySet(set, 0, 2 * own.length, buffer, 0);
-      const times = new BigInt64Array((await this.#read({ buffer }, 16 * own.length)).buffer);
-      own.forEach((label, i) => label.push(Math.max(Number(times[2 * i + 1] - times[2 * i]), 0)));
-      buffer.destroy();
-      set.destroy();
-    }
-    return JSON.stringify(labels);
+    const profiler = this.#profiler;
+    this.#profiler = null;
+    return JSON.stringify((await profiler?.collect(this.#queue, this.#reader)) ?? []);
   }
 }
 

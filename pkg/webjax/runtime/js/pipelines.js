@@ -5,17 +5,25 @@
 const MAX_PIPELINES = 2048;
 const MAX_BIND_GROUPS = 512;
 
+/**
+ * The most that one binding shows of a buffer. The next binding can start there.
+ * @param {GPUDevice} device
+ */
+export const bindingBytes = (device) => Math.floor(device.limits.maxStorageBufferBindingSize / 256) * 256;
+
 export class Pipeline {
   /** @type {Map<string, GPUBindGroup>} */
   #groups = new Map();
   #device;
   #layout;
+  #bindingBytes;
 
   /**
    * @param {GPUDevice} device
    * @param {GPUComputePipeline} pipeline
    */
   constructor(device, pipeline) {
+    this.#bindingBytes = bindingBytes(device);
     this.#device = device;
     this.#layout = pipeline.getBindGroupLayout(0);
     this.pipeline = pipeline;
@@ -24,14 +32,19 @@ export class Pipeline {
   /**
    * @param {Allocation[]} table
    * @param {number[]} slots
+   * @param {number[]} [offsets] where each binding starts, if a buffer takes several
    */
-  bindGroup(table, slots) {
+  bindGroup(table, slots, offsets) {
     let key = "";
     for (const slot of slots) key += table[slot].id + ",";
     let group = this.#groups.get(key);
     if (!group) {
       if (this.#groups.size >= MAX_BIND_GROUPS) this.#groups.clear();
-      const entries = slots.map((slot, binding) => ({ binding, resource: { buffer: table[slot].buffer } }));
+      const most = offsets ? Math.max(...offsets) : this.#bindingBytes;
+      const entries = slots.map((slot, binding) => {
+        const [{ buffer, size }, offset] = [table[slot], offsets?.[binding] ?? 0];
+        return { binding, resource: { buffer, offset, size: Math.min(size - offset, most) } };
+      });
       group = this.#device.createBindGroup({ layout: this.#layout, entries });
       this.#groups.set(key, group);
     }

@@ -12,12 +12,24 @@
 
 const SPARE_BYTES = 256 << 20;
 const FAVOURITES = 3;
+/** Each time that this much has been created, it is worth waiting to hear whether the GPU had room. */
+const DOUBTFUL_BYTES = 4 << 20;
 
 export class Pool {
   /** @type {Map<number, Set<Allocation>>} */
   #idle = new Map();
+  /** @type {GPUBuffer[]} */
+  #spoiled = [];
   #device;
   #nextId = 1;
+  /** @type {Promise<unknown>[]} */
+  #verdicts = [];
+  #unconfirmedBytes = 0;
+  /**
+   * Why a buffer could not be created, until that has been reported.
+   * @type {string | null}
+   */
+  shortage = null;
   idleBytes = 0;
   usedBytes = 0;
   peakBytes = 0;
@@ -76,8 +88,29 @@ export class Pool {
       return found;
     }
     const usage = GPUBufferUsage.STORAGE | GPUBufferUsage.COPY_SRC | GPUBufferUsage.COPY_DST;
+    const [wanted, used] = [size, this.usedBytes - size];
+    this.#device.pushErrorScope("out-of-memory");
     const buffer = this.#device.createBuffer({ size, usage });
-    return { buffer, size, id: this.#nextId++, busyUntil: 0, writtenIn: 0, failure: null };
+    /** @type {Allocation} */
+    const allocation = { buffer, size, id: this.#nextId++, busyUntil: 0, writtenIn: 0, failure: null };
+    const judge = (/** @type {GPUError | null} */ error) => {
+      if (!error) return;
+      const [more, limit] = [wanted, used].map((bytes) => bytes.toLocaleString("en"));
+      this.shortage = allocation.failure = `Out of GPU memory: ${more} more bytes do not fit. The limit is near the ${limit} that are in use.`;
+    };
+    this.#verdicts.push(this.#device.popErrorScope().then(judge, () => null));
+    this.#unconfirmedBytes += size;
+    return allocation;
+  }
+
+  get isDoubtful() {
+    return this.#unconfirmedBytes >= DOUBTFUL_BYTES;
+  }
+
+  /** Settles once every buffer so far is known to exist, or has its `failure`. */
+  confirm() {
+    this.#unconfirmedBytes = 0;
+    return Promise.all(this.#verdicts.splice(0));
   }
 
   /**
@@ -86,7 +119,7 @@ export class Pool {
    */
   release(allocation, busyUntil) {
     this.usedBytes -= allocation.size;
-    if (allocation.failure) return;
+    if (allocation.failure) return void this.#spoiled.push(allocation.buffer);
     allocation.busyUntil = busyUntil;
     this.idleBytes += allocation.size;
     const idle = this.#idle.get(allocation.size);
@@ -96,12 +129,13 @@ export class Pool {
 
   /** Whether more lies idle than the program has ever needed at once, give or take. */
   get isBloated() {
-    return this.idleBytes > this.peakBytes + SPARE_BYTES;
+    return this.idleBytes > this.peakBytes + SPARE_BYTES || this.#spoiled.length > 0;
   }
 
   /** Destroys the idle buffers. Every command that uses them must have been submitted. */
   drain() {
     for (const idle of this.#idle.values()) for (const { buffer } of idle) buffer.destroy();
+    for (const buffer of this.#spoiled.splice(0)) buffer.destroy();
     this.#idle.clear();
     this.idleBytes = 0;
   }

@@ -2,6 +2,8 @@
 
 /** A submit costs about 0.1 ms, so a batch should hold several times that much work. */
 const BATCH_MICROSECONDS = 600;
+/** Python may run ahead of the GPU by up to twice this many batches. More would only pile up in memory. */
+const BACKLOG_BATCHES = 64;
 
 export class Queue {
   #device;
@@ -11,6 +13,11 @@ export class Queue {
   #pass = null;
   #pending = 0;
   #scheduled = false;
+  /** @type {Promise<unknown> | null} */
+  #milestone = null;
+  #milestoneBatch = 0;
+  /** @type {((encoder: GPUCommandEncoder) => void) | null} */
+  onOpen = null;
   /** The number of the batch that is being recorded. */
   batch = 1;
   dispatches = 0;
@@ -37,7 +44,26 @@ export class Queue {
         this.submit();
       });
     }
-    return (this.#encoder ??= this.#device.createCommandEncoder());
+    if (!this.#encoder) {
+      this.#encoder = this.#device.createCommandEncoder();
+      this.onOpen?.(this.#encoder);
+    }
+    return this.#encoder;
+  }
+
+  get isBacklogged() {
+    return this.batch - this.#milestoneBatch > BACKLOG_BATCHES;
+  }
+
+  /**
+   * Returns the milestone before this one. Waiting for that bounds the backlog, yet never leaves the GPU idle.
+   * @param {Promise<unknown>} reached settles when all that is submitted so far is done
+   */
+  setMilestone(reached = this.#device.queue.onSubmittedWorkDone()) {
+    const earlier = this.#milestone;
+    this.#milestone = reached.catch(() => null);
+    this.#milestoneBatch = this.batch;
+    return earlier;
   }
 
   /**
