@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from webjax.transforms.contexts import *  # noqa: F403
     from webjax.transforms.custom_derivatives import *  # noqa: F403
     from webjax.transforms.jit import *  # noqa: F403
+    from webjax.transforms.meshes import *  # noqa: F403
+    from webjax.transforms.parallel import *  # noqa: F403
     from webjax.transforms.placement import *  # noqa: F403
     from webjax.transforms.tracing import *  # noqa: F403
     from webjax.transforms.vmap import *  # noqa: F403
@@ -41,12 +43,14 @@ __getattr__, __dir__ = lazy_package(
         ".transforms.checkpoint",
         ".transforms.closures",
         ".transforms.callbacks",
+        ".transforms.meshes",
+        ".transforms.parallel",
         ".runtime.profiling",
     ],
     submodules=[
         *("numpy", "lax", "nn", "random", "scipy", "tree", "tree_util", "flatten_util", "image", "ops", "debug"),
         *("dtypes", "errors", "typing", "experimental", "example_libraries", "custom_derivatives"),
-        *("ad_checkpoint", "checkpoint_policies", "sharding", "test_util"),
+        *("ad_checkpoint", "checkpoint_policies", "sharding", "stages", "test_util"),
         *("core", "primitives", "transforms", "compiler", "runtime", "cli", "weights", "packages"),
     ],
 )

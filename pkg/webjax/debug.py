@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from webjax.core.array import is_array_like
+from webjax.core.errors import unavailable
 from webjax.transforms.callbacks import debug_callback
 
 
@@ -84,4 +85,6 @@ def print(
 log = functools.partial(print, _use_logging=True)
 """Like `print`, to the logger "webjax" at level INFO."""
 
-__all__ = ["callback", "log", "print"]
+breakpoint = unavailable("debug.breakpoint", "There is no debugger in a page. Use debug.print or debug.callback.")
+
+__all__ = ["breakpoint", "callback", "log", "print"]

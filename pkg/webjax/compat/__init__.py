@@ -1,27 +1,10 @@
-"""`import jax`, served by webjax."""
+"""`import jax`, served by webjax, with the semi-private names that JAX's libraries reach for."""
 
-import importlib
-import importlib.abc
-import importlib.machinery
 import importlib.util
 import sys
-from types import ModuleType
-from typing import Any
 
-
-class _AliasFinder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
-    """Makes `jax.x.y` the very module `webjax.x.y`, so that nothing is imported twice."""
-
-    def find_spec(self, fullname: str, path: Any = None, target: Any = None) -> importlib.machinery.ModuleSpec | None:
-        if fullname.partition(".")[0] != "jax":
-            return None
-        own = importlib.util.find_spec("web" + fullname)
-        return own and importlib.machinery.ModuleSpec(
-            fullname, self, is_package=own.submodule_search_locations is not None
-        )
-
-    def exec_module(self, module: ModuleType) -> None:
-        sys.modules[module.__name__] = importlib.import_module("web" + module.__name__)
+JAX_VERSION = "0.10.2"
+"""The release of JAX that webjax is tested against, and that `jax.__version__` reports."""
 
 
 def install_as_jax(*, force: bool = False) -> None:
@@ -29,7 +12,9 @@ def install_as_jax(*, force: bool = False) -> None:
 
     Raises ImportError if a real JAX is installed, unless `force` is set, and always if one is already imported.
     """
-    if any(isinstance(finder, _AliasFinder) for finder in sys.meta_path):
+    from webjax.compat.finder import Finder
+
+    if any(isinstance(finder, Finder) for finder in sys.meta_path):
         return
     if "jax" in sys.modules:
         raise ImportError(
@@ -39,7 +24,7 @@ def install_as_jax(*, force: bool = False) -> None:
         raise ImportError(
             "A real JAX is installed, and webjax would hide it. If you mean that, call install_as_jax(force=True)."
         )
-    sys.meta_path.insert(0, _AliasFinder())
+    sys.meta_path.insert(0, Finder())
 
 
 __all__ = ["install_as_jax"]

@@ -127,6 +127,8 @@ class _Lowering:
     def equation(self, eqn: JaxprEqn, args: list[Value]) -> Sequence[Value]:
         primitive, name = eqn.primitive, eqn.primitive.name
         avals = [var.aval for var in eqn.outvars]
+        if primitive.foreign:
+            return self.expand(eqn, primitive.lowering, args)
         if name in INLINED_CALLS:
             return self.inline(eqn.params[INLINED_CALLS[name]], args)
         if all(not aval.size or aval.kind == "0" for aval in avals) and not has_side_effects(eqn.effects):

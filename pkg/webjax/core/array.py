@@ -199,16 +199,21 @@ class ConcreteArray(Array):
 class Literal(ConcreteArray):
     """A scalar constant that lives in a jaxpr rather than on a device."""
 
-    __slots__ = ("val",)
+    __slots__ = ("number",)
 
     def __init__(self, val: Any, aval: ShapedArray) -> None:
         if type(val) is int and aval.kind in "iu":
             check_int_fits(val, aval.dtype)
-        self.val = host.hold(val, aval.dtype)[()]
+        self.number = host.hold(val, aval.dtype)[()]
         self.aval = aval
 
+    @property
+    def val(self) -> Any:
+        """What an interpreter binds in its place: a numpy scalar, unless that would change the dtype."""
+        return self.number if host.holder(self.aval.dtype) is self.aval.dtype else self
+
     def held(self) -> np.ndarray:
-        return np.asarray(self.val)
+        return np.asarray(self.number)
 
     def as_literal(self) -> "Literal":
         return self

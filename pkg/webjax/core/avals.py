@@ -14,7 +14,13 @@ Shape = tuple[int, ...]
 _interned: dict[tuple[Shape, DType, bool], "ShapedArray"] = {}
 
 
-class ShapedArray:
+class AbstractValue:
+    """The type of a traced value. Arrays are the only such values."""
+
+    __slots__ = ()
+
+
+class ShapedArray(AbstractValue):
     """A shape, a dtype and a weak-type flag. Equal ones are one object, so they compare and hash by identity."""
 
     __slots__ = ("dtype", "kind", "ndim", "shape", "size", "weak_type")
@@ -27,7 +33,9 @@ class ShapedArray:
     size: int
     kind: str
 
-    def __new__(cls, shape: Iterable[int], dtype: DTypeLike, weak_type: bool = False) -> "ShapedArray":
+    def __new__(
+        cls, shape: Iterable[int], dtype: DTypeLike, weak_type: bool = False, sharding: Any = None
+    ) -> "ShapedArray":
         shape = tuple(shape)
         found = _interned.get((shape, dtype, weak_type))
         if found is not None:
@@ -46,12 +54,21 @@ class ShapedArray:
             found.ndim, found.size, found.kind = len(shape), math.prod(found.shape), kind
         return found
 
-    def update(self, shape: Any = None, dtype: DTypeLike = None, weak_type: bool | None = None) -> "ShapedArray":
+    def update(
+        self, shape: Any = None, dtype: DTypeLike = None, weak_type: bool | None = None, sharding: Any = None
+    ) -> "ShapedArray":
         return ShapedArray(
             self.shape if shape is None else shape,
             self.dtype if dtype is None else dtype,
             self.weak_type if weak_type is None else weak_type,
         )
+
+    @property
+    def sharding(self) -> Any:
+        """No axis is ever split, so this is the same for every array of one rank."""
+        from webjax.core.meshes import NO_MESH, NamedSharding, PartitionSpec
+
+        return NamedSharding(NO_MESH, PartitionSpec(*[None] * self.ndim))
 
     def strip_weak_type(self) -> "ShapedArray":
         return ShapedArray(self.shape, self.dtype)

@@ -1,5 +1,7 @@
 """The exception classes. Those that JAX also has carry JAX's name and base classes."""
 
+from typing import Any, NoReturn
+
 
 class JAXTypeError(TypeError):
     """A value has the wrong type for the transformation that it is under."""
@@ -43,3 +45,20 @@ class JaxRuntimeError(RuntimeError):
 
 class DeviceUnavailableError(RuntimeError):
     """The device that was asked for does not exist here."""
+
+
+class _Unavailable(type):
+    def __call__(cls, *args: object, **kwargs: object) -> NoReturn:
+        raise NotImplementedError(cls.__doc__)
+
+    def __getattr__(cls, name: str) -> NoReturn:
+        # Libraries probe with hasattr as they load. Only asking for the dtype is certainly a use.
+        raise (NotImplementedError if name == "dtype" else AttributeError)(cls.__doc__)
+
+    def __getitem__(cls, parameters: object) -> type:
+        return cls
+
+
+def unavailable(name: str, reason: str) -> Any:
+    """A class without instances, for a name that libraries import. It serves in annotations, and raises when used."""
+    return _Unavailable(name.rpartition(".")[2], (), {"__doc__": f"{name} is not available. {reason}"})

@@ -44,6 +44,15 @@ class JaxprEqn:
     def effects(self) -> frozenset[Any]:
         return effects_of(self.primitive, self.params)
 
+    @property
+    def source_info(self) -> source.Source:
+        return self.source
+
+    def replace(self, *, effects: Any = None, **changes: Any) -> "JaxprEqn":
+        """A copy with some fields changed. Its effects follow from its primitive and parameters."""
+        fields = {name: getattr(self, name) for name in ("primitive", "invars", "outvars", "params")}
+        return JaxprEqn(origin=changes.pop("source_info", self.source), **{**fields, **changes})
+
     def __repr__(self) -> str:
         outputs, inputs = (" ".join(str(v.aval) for v in side) for side in (self.outvars, self.invars))
         return f"{outputs} = {self.primitive} {inputs}"
@@ -68,9 +77,14 @@ class Jaxpr:
         """Transformed and compiled forms, which live as long as this jaxpr."""
         self._effects: frozenset[Any] | None = None
 
+    debug_info = None
+
     @property
     def jaxpr(self) -> "Jaxpr":
-        return self
+        """The program without the values of its constants, which JAX's interface has as a type of its own."""
+        if OpenJaxpr not in self.derived:
+            self.derived[OpenJaxpr] = OpenJaxpr(self.constvars, self.invars, self.outvars, self.eqns)
+        return self.derived[OpenJaxpr]
 
     @property
     def literals(self) -> list[Any]:
@@ -102,9 +116,22 @@ class Jaxpr:
     __repr__ = pretty_print
 
 
-def ClosedJaxpr(jaxpr: Jaxpr, consts: Sequence[Any]) -> Jaxpr:
-    """`jaxpr` with values for its `constvars`."""
-    return jaxpr.replace(consts=consts)
+class OpenJaxpr(Jaxpr):
+    """JAX's `Jaxpr`. Effects follow from the equations, so that argument is not needed."""
+
+    __slots__ = ()
+
+    def __init__(
+        self, constvars: Any, invars: Any, outvars: Any, eqns: Any, effects: Any = None, debug_info: Any = None
+    ) -> None:
+        super().__init__(constvars, invars, outvars, eqns)
+
+    @property
+    def jaxpr(self) -> Jaxpr:
+        raise AttributeError("Only a ClosedJaxpr has a jaxpr inside.")
+
+    def replace(self, *, effects: Any = None, debug_info: Any = None, **changes: Any) -> Jaxpr:
+        return super().replace(**changes).jaxpr
 
 
 def jaxprs_in(params: dict[str, Any]) -> list[Jaxpr]:

@@ -20,6 +20,11 @@ class Primitive:
     Where `multiple_results` is set, each output in the rules' descriptions is a list.
     """
 
+    foreign = False
+    """Whether it came through JAX's interface. Its name then means nothing to a device."""
+    batching_sees_all = False
+    """Whether a `vmap` with an axis name calls the batching rule even if no operand is mapped."""
+
     def __init__(
         self,
         name: str,
@@ -52,6 +57,10 @@ class Primitive:
     def bind(self, *args: Any, **params: Any) -> Any:
         """Applies the primitive under the current trace."""
         return current.get().process(self, args, params)
+
+    def get_bind_params(self, params: dict[str, Any]) -> dict[str, Any]:
+        """The keywords with which to bind an equation of a jaxpr again."""
+        return params
 
     def infer(self, avals: Sequence[ShapedArray], params: dict[str, Any]) -> Any:
         """The outputs' abstract values."""

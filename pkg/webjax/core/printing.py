@@ -18,7 +18,7 @@ class _Printer:
 
     def use(self, atom: Atom) -> str:
         if not isinstance(atom, Var):
-            return f"{atom.val}:{atom.aval}"
+            return f"{atom.number}:{atom.aval}"
         if atom not in self.names:
             number, name = len(self.names), ""
             while True:

@@ -6,7 +6,7 @@ from webjax.core.array import get_aval
 from webjax.core.avals import Shape, ShapedArray
 
 
-class _Placeholder:
+class Placeholder:
     __slots__ = ("aval",)
 
     def __init__(self, aval: ShapedArray) -> None:
@@ -28,7 +28,7 @@ class _Placeholder:
         return f"{type(self).__name__}({self.aval})"
 
 
-class Zero(_Placeholder):
+class Zero(Placeholder):
     """A tangent or cotangent that is known to be zero, so that no work is spent on it."""
 
     __slots__ = ()
@@ -38,7 +38,7 @@ class Zero(_Placeholder):
         return Zero(get_aval(primal).to_tangent_aval())
 
 
-class UndefinedPrimal(_Placeholder):
+class UndefinedPrimal(Placeholder):
     """In a transpose rule, an argument in which the operation is linear."""
 
     __slots__ = ()

@@ -42,7 +42,7 @@ class CustomVJP(NamedTuple):
 class Trace:
     """One level of interpretation."""
 
-    __slots__ = ("alive", "name", "parent")
+    __slots__ = ("__weakref__", "alive", "name", "parent")
 
     parent: "Trace"
 

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from webjax.lax._fft import *  # noqa: F403
     from webjax.lax._gamma import *  # noqa: F403
     from webjax.lax._incomplete import *  # noqa: F403
+    from webjax.lax._meshes import *  # noqa: F403
     from webjax.lax._primitives import *  # noqa: F403
     from webjax.lax._reductions import *  # noqa: F403
     from webjax.lax._shapes import *  # noqa: F403
@@ -42,6 +43,7 @@ __getattr__, __dir__ = lazy_package(
         "._gamma",
         "._fft",
         "._incomplete",
+        "._meshes",
         "._bessel",
     ],
     submodules=["linalg"],

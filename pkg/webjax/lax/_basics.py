@@ -9,6 +9,7 @@ from webjax.core import dtypes, tree
 from webjax.core.array import Array, ArrayLike, get_aval
 from webjax.core.avals import broadcast_shapes, canonical_axis, canonical_shape
 from webjax.core.dtypes import DType, DTypeLike
+from webjax.core.sharding import check_sharding
 
 __all__ = [
     "broadcast_shapes", "dynamic_index_in_dim", "dynamic_slice_in_dim", "dynamic_update_index_in_dim",
@@ -40,7 +41,7 @@ def _filler(value: ArrayLike, dtype: DType, weak_type: bool) -> Array:
 
 def full(shape: Sequence[int], fill_value: ArrayLike, dtype: DTypeLike = None, *, sharding: Any = None) -> Array:
     """An array with a scalar everywhere."""
-    ops.refuse_sharding("full", sharding)
+    check_sharding("full", sharding)
     aval = get_aval(fill_value)
     if aval.ndim:
         raise TypeError(f"full: fill_value must be a scalar, got {aval}. Use broadcast_in_dim for an array.")
@@ -67,7 +68,7 @@ def mul(x: ArrayLike, y: ArrayLike, *, out_dtype: DTypeLike = None) -> Array:
 
 def reduce_sum(operand: ArrayLike, axes: Sequence[int], *, out_sharding: Any = None) -> Array:
     """Sums over `axes`, which are counted from the front."""
-    ops.refuse_sharding("reduce_sum", out_sharding)
+    check_sharding("reduce_sum", out_sharding)
     return ops.reduce_sum(operand, axes)
 
 

@@ -17,6 +17,7 @@ from webjax.core.avals import Shape, ShapedArray
 from webjax.core.dtypes import DType
 from webjax.core.jaxpr import Jaxpr
 from webjax.core.primitive import Primitive
+from webjax.core.sharding import check_sharding
 from webjax.core.staging import INLINED_CALLS, trace_to_jaxpr
 from webjax.transforms.fused import fused
 
@@ -82,7 +83,7 @@ def _is_identity(init: ArrayLike, monoid: _Monoid, dtype: DType) -> bool:
         init = init.as_literal() if isinstance(init, ConcreteArray) else None
         if init is None:
             return False
-        init = init.val
+        init = init.number
     value = np.asarray(init).item()
     if isinstance(value, float) and np.isinf(value):
         value = dtypes.extreme(dtype, highest=value > 0)
@@ -157,7 +158,7 @@ def reduce(
     operands: Any, init_values: Any, computation: Computation, dimensions: Sequence[int], out_sharding: Any = None
 ) -> Any:
     """Combines the elements along `dimensions`, and the initial value, with a function of two pytrees of scalars."""
-    ops.refuse_sharding("reduce", out_sharding)
+    check_sharding("reduce", out_sharding)
     inits, monoid = _prepare("reduce", operands, init_values, computation)
     axes = ops.ints(dimensions)
     ops.check_axes("reduce", axes, get_aval(tree.tree_leaves(operands)[0]))

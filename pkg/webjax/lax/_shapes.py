@@ -10,6 +10,7 @@ from webjax.core import dtypes
 from webjax.core.array import Array, ArrayLike, get_aval, is_array_like
 from webjax.core.avals import ShapedArray, canonical_axes, canonical_axis, canonical_shape
 from webjax.core.dtypes import DType, DTypeLike
+from webjax.core.sharding import check_sharding
 from webjax.transforms.fused import fused
 
 __all__ = [
@@ -29,7 +30,7 @@ def dtype(x: Any) -> DType:
 
 def empty(shape: Any, dtype: DTypeLike, *, out_sharding: Any = None) -> Array:
     """An array whose values do not matter. They are zeros."""
-    ops.refuse_sharding("empty", out_sharding)
+    check_sharding("empty", out_sharding)
     return ops.filled(ShapedArray(canonical_shape(shape, "empty"), dtypes.user_dtype(dtype, "empty")), 0)
 
 

@@ -11,7 +11,7 @@ from webjax.core import dtypes
 from webjax.core.array import Array, ArrayLike
 from webjax.core.avals import Shape, canonical_shape
 from webjax.core.dtypes import DType, DTypeLike
-from webjax.numpy._util import refuse
+from webjax.core.sharding import check_sharding
 from webjax.transforms.fused import fused
 
 __all__ = [
@@ -54,7 +54,7 @@ class Initializer(Protocol):
 
 def _initializer(draw: Callable[..., Array], dtype: DTypeLike, *parameters: Any) -> Initializer:
     def init(key: Array, shape: Sequence[int], dtype: DTypeLike = dtype, out_sharding: Any = None) -> Array:
-        refuse("nn.initializers", out_sharding=out_sharding)
+        check_sharding("nn.initializers", out_sharding)
         dtype = dtypes.user_dtype(float if dtype is None else dtype, "nn.initializers")
         return draw(key, canonical_shape(shape, "nn.initializers"), dtype, *parameters)
 

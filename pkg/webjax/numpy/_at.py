@@ -12,9 +12,9 @@ from webjax import primitives as ops
 from webjax.core import dtypes
 from webjax.core.array import Array, ArrayLike, ConcreteArray, get_aval, is_array_like
 from webjax.core.avals import Shape, ShapedArray
+from webjax.core.sharding import check_sharding
 from webjax.numpy._index_plan import ARRAY, SLICE, Plan, parse
 from webjax.numpy._indexing import Mode, crop, extents, index_vectors, locate, read, reversed_axes, static_fill, strides
-from webjax.numpy._util import refuse
 from webjax.transforms.fused import fused
 
 _OPERATIONS: dict[str, tuple[Callable[..., Array], Callable[..., Array]]] = {
@@ -128,7 +128,7 @@ def _updater(operation: str, description: str) -> Callable[..., Array]:
         out_sharding: Any = None,
         wrap_negative_indices: bool = True,
     ) -> Array:
-        refuse("at[...]", out_sharding=out_sharding)
+        check_sharding("at[...]", out_sharding)
         x, index, mode = self.array, self.index, Mode.from_any(mode)
         values = values if is_array_like(values) else jnp.asarray(values)
         if (
@@ -172,7 +172,7 @@ class Selection:
         wrap_negative_indices: bool = True,
     ) -> Array:
         """`x[index]`."""
-        refuse("at[...]", out_sharding=out_sharding)
+        check_sharding("at[...]", out_sharding)
         mode = Mode.PROMISE_IN_BOUNDS if mode is None else Mode.from_any(mode)
         plan, data = parse(self.array.shape, self.index, wrap_negative_indices)
         fill_value = static_fill("at[...].get", fill_value)

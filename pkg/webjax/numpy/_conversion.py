@@ -11,6 +11,7 @@ from webjax.core import dtypes, host
 from webjax.core.array import Array, ArrayLike, check_int_fits, get_aval
 from webjax.core.avals import ShapedArray
 from webjax.core.dtypes import DType, DTypeLike
+from webjax.core.sharding import check_sharding
 from webjax.numpy._util import as_array, check_arrays, refuse
 from webjax.runtime.array import DeviceArray, from_host
 from webjax.transforms.fused import fused
@@ -118,7 +119,7 @@ def array(
         copy, order, ndmin = given
     if order not in (None, "K"):
         raise NotImplementedError(f"array: arrays have no memory order to choose, so order must be 'K', not {order!r}.")
-    refuse("array", out_sharding=out_sharding)
+    check_sharding("array", out_sharding)
     wanted = None if dtype is None else dtypes.user_dtype(dtype, "array")
     if wanted is not None and _is_text(object):
         result = upload(object, wanted)

@@ -13,8 +13,9 @@ from webjax.core import dtypes
 from webjax.core.array import Array, ArrayLike, concrete_or_error, get_aval
 from webjax.core.avals import Shape, ShapedArray, broadcast_shapes, canonical_axis, canonical_shape
 from webjax.core.dtypes import DType, DTypeLike
+from webjax.core.sharding import check_sharding
 from webjax.numpy._conversion import asarray, placed, upload
-from webjax.numpy._util import as_array, as_arrays, check_arrays, refuse
+from webjax.numpy._util import as_array, as_arrays, check_arrays
 from webjax.transforms.fused import fused
 
 
@@ -28,7 +29,7 @@ def static_int(value: Any, name: str, argument: str) -> int:
 
 
 def _constant(name: str, value: int, shape: Any, dtype: DTypeLike, device: Any, out_sharding: Any) -> Array:
-    refuse(name, out_sharding=out_sharding)
+    check_sharding(name, out_sharding)
     return placed(ops.filled(ShapedArray(canonical_shape(shape, name), _dtype_or_float(dtype, name)), value), device)
 
 
@@ -65,14 +66,14 @@ def full(
     shape: Any, fill_value: ArrayLike, dtype: DTypeLike = None, *, device: Any = None, out_sharding: Any = None
 ) -> Array:
     """An array with `fill_value`, which may itself be an array that broadcasts, everywhere."""
-    refuse("full", out_sharding=out_sharding)
+    check_sharding("full", out_sharding)
     (value,) = check_arrays("full", fill_value)
     value = asarray(value) if dtype is None else _fill_value(value, dtypes.user_dtype(dtype, "full"))
     return placed(_fill("full", value, canonical_shape(shape, "full")), device)
 
 
 def _like(name: str, a: Any, value: ArrayLike, dtype: DTypeLike, shape: Any, device: Any, out_sharding: Any) -> Array:
-    refuse(name, out_sharding=out_sharding)
+    check_sharding(name, out_sharding)
     if not isinstance(a, Array) and hasattr(a, "shape") and hasattr(a, "dtype"):
         aval = ShapedArray(a.shape, dtypes.canonicalize_dtype(a.dtype), getattr(a, "weak_type", False))
     else:
@@ -135,7 +136,7 @@ def arange(
     out_sharding: Any = None,
 ) -> Array:
     """Values `step` apart from `start` up to, but without, `stop`. With one argument, from 0 up to that."""
-    refuse("arange", out_sharding=out_sharding)
+    check_sharding("arange", out_sharding)
     given = check_arrays("arange", *[x for x in (start, stop, step) if x is not None])
     if any(get_aval(x).ndim for x in given):
         raise ValueError(f"arange takes scalars, got shapes {[get_aval(x).shape for x in given]}.")

@@ -11,6 +11,7 @@ from webjax.core import dtypes
 from webjax.core.array import Array
 from webjax.core.avals import Shape
 from webjax.core.dtypes import DTypeLike
+from webjax.core.sharding import check_sharding
 from webjax.numpy._einsum_order import Path, PathInfo, find_path
 from webjax.numpy._util import promote_dtypes, refuse
 from webjax.transforms.fused import fused
@@ -167,7 +168,8 @@ def einsum(
     out_sharding: Any = None,
 ) -> Array:
     """Multiplies the operands and sums over the labels that the output lacks, as in `"ij,jk->ik"`."""
-    refuse("einsum", out=out, out_sharding=out_sharding)
+    refuse("einsum", out=out)
+    check_sharding("einsum", out_sharding)
     return _evaluate(*_parse(subscripts, operands), optimize, precision, preferred_element_type, _dot_general)
 
 

@@ -11,10 +11,11 @@ import webjax.numpy as jnp
 from webjax import primitives as ops
 from webjax.core import dtypes
 from webjax.core.array import Array, ArrayLike, concrete_or_error
+from webjax.core.sharding import check_sharding
 from webjax.numpy._masks import static_size
 from webjax.numpy._sorting import searchsorted
 from webjax.numpy._take import flat
-from webjax.numpy._util import as_array, as_arrays, promote_dtypes, refuse
+from webjax.numpy._util import as_array, as_arrays, promote_dtypes
 from webjax.transforms.fused import fused
 
 __all__ = ["bincount", "histogram", "histogram2d", "histogram_bin_edges", "histogramdd"]
@@ -36,7 +37,7 @@ def bincount(
     out_sharding: Any = None,
 ) -> Array:
     """How often each integer occurs. Negative ones count as 0, and those from `length` up are dropped."""
-    refuse("bincount", out_sharding=out_sharding)
+    check_sharding("bincount", out_sharding)
     x = as_array("bincount", x)
     weights = None if weights is None else as_array("bincount", weights)
     if x.aval.kind not in "biu":

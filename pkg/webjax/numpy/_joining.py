@@ -15,6 +15,7 @@ from webjax.core import dtypes
 from webjax.core.array import Array, ArrayLike, concrete_or_error
 from webjax.core.avals import canonical_axis, canonical_shape
 from webjax.core.dtypes import DTypeLike
+from webjax.core.sharding import check_sharding
 from webjax.core.trace import Tracer
 from webjax.numpy._shapes import atleast_1d, atleast_2d, atleast_3d, listed, ravel
 from webjax.numpy._util import as_array, as_arrays, check_arrays, promote_dtypes, refuse
@@ -264,7 +265,7 @@ def repeat(
     out_sharding: Any = None,
 ) -> Array:
     """Repeats each element along `axis`. Traced `repeats` need `total_repeat_length`, which cuts or pads."""
-    refuse("repeat", out_sharding=out_sharding)
+    check_sharding("repeat", out_sharding)
     a, (repeats,) = as_array("repeat", a), check_arrays("repeat", repeats)
     a, axis = (ravel(a), 0) if axis is None else (a, canonical_axis(axis, a.ndim, "repeat"))
     if jnp.shape(repeats) not in ((), (1,), (a.shape[axis],)):

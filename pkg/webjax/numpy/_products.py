@@ -9,6 +9,7 @@ from webjax import primitives as ops
 from webjax.core.array import Array, ArrayLike
 from webjax.core.avals import canonical_axes
 from webjax.core.dtypes import DTypeLike
+from webjax.core.sharding import check_sharding
 from webjax.numpy._shapes import listed, moveaxis, ravel
 from webjax.numpy._util import as_arrays, promote_dtypes, refuse
 from webjax.transforms.fused import fused
@@ -33,7 +34,7 @@ def dot(
     out_sharding: Any = None,
 ) -> Array:
     """Sums over the last axis of `a` and the last but one of `b`, or its only one. Scalars multiply."""
-    refuse("dot", out_sharding=out_sharding)
+    check_sharding("dot", out_sharding)
     a, b = as_arrays("dot", a, b)
     summed = ([a.ndim - 1], [max(b.ndim - 2, 0)]) if a.ndim and b.ndim else ([], [])
     return _contract(a, b, summed, ([], []), precision, preferred_element_type)
@@ -49,7 +50,7 @@ def matmul(
     out_sharding: Any = None,
 ) -> Array:
     """`a @ b`: the matrix product over the last two axes. The others broadcast."""
-    refuse("matmul", out_sharding=out_sharding)
+    check_sharding("matmul", out_sharding)
     a, b = as_arrays("matmul", a, b)
     if not a.ndim or not b.ndim:
         raise ValueError(f"matmul needs at least one dimension on each side, got {a.shape} and {b.shape}. Use `*`.")
@@ -82,7 +83,7 @@ def tensordot(
     out_sharding: Any = None,
 ) -> Array:
     """Sums over the last `axes` axes of `a` and the first of `b`, or over a pair of lists of axes."""
-    refuse("tensordot", out_sharding=out_sharding)
+    check_sharding("tensordot", out_sharding)
     a, b = as_arrays("tensordot", a, b)
     if not isinstance(axes, (tuple, list)):
         count = operator.index(axes)

@@ -9,7 +9,8 @@ from webjax import primitives as ops
 from webjax.core import dtypes
 from webjax.core.array import Array, ArrayLike
 from webjax.core.avals import canonical_axes
-from webjax.numpy._util import as_array, as_arrays, refuse
+from webjax.core.sharding import check_sharding
+from webjax.numpy._util import as_array, as_arrays
 from webjax.transforms.fused import fused
 
 __all__ = ["median", "nanmedian", "nanpercentile", "nanquantile", "percentile", "quantile"]
@@ -132,7 +133,7 @@ def percentile(
     out_sharding: Any = None,
 ) -> Array:
     """`quantile` with `q` in percent."""
-    refuse("percentile", out_sharding=out_sharding)
+    check_sharding("percentile", out_sharding)
     return _quantile("percentile", a, q, weights, axis, out, overwrite_input, method, keepdims)
 
 

@@ -11,7 +11,8 @@ from webjax import primitives as ops
 from webjax.core import avals
 from webjax.core.array import Array, ArrayLike
 from webjax.core.avals import Shape, canonical_axes, canonical_axis, canonical_shape
-from webjax.numpy._util import as_array, as_arrays, refuse
+from webjax.core.sharding import check_sharding
+from webjax.numpy._util import as_array, as_arrays
 from webjax.transforms.fused import fused
 
 
@@ -40,7 +41,7 @@ def _solve_shape(a: Array, shape: Any) -> Shape:
 
 def reshape(a: ArrayLike, shape: Any, order: str = "C", *, copy: bool | None = None, out_sharding: Any = None) -> Array:
     """Gives the elements a new shape, in which one size may be -1."""
-    refuse("reshape", out_sharding=out_sharding)
+    check_sharding("reshape", out_sharding)
     a = as_array("reshape", a)
     sizes = _solve_shape(a, shape)
     if order == "C":
@@ -149,7 +150,7 @@ def broadcast_shapes(*shapes: Any) -> Shape:
 
 def broadcast_to(array: ArrayLike, shape: Any, *, out_sharding: Any = None) -> Array:
     """Repeats `array` along new leading axes and along its axes of size 1."""
-    refuse("broadcast_to", out_sharding=out_sharding)
+    check_sharding("broadcast_to", out_sharding)
     x, sizes = as_array("broadcast_to", array), canonical_shape(shape, "broadcast_to")
     if x.ndim > len(sizes) or any(m not in (1, n) for m, n in zip(x.shape[::-1], sizes[::-1], strict=False)):
         raise ValueError(f"Incompatible shapes for broadcasting: {x.shape} cannot become {sizes}.")

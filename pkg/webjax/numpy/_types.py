@@ -31,6 +31,7 @@ from webjax.core import dtypes
 from webjax.core.array import Array, ArrayLike, get_aval, is_array_like
 from webjax.core.avals import Shape, canonical_axes
 from webjax.core.dtypes import DType, DTypeLike, finfo, iinfo
+from webjax.core.errors import unavailable
 
 ndarray = Array
 
@@ -83,6 +84,10 @@ double = float_ = float64 = _scalar_type(dtypes.float64)
 csingle = complex64 = _scalar_type(dtypes.complex64)
 cdouble = complex_ = complex128 = _scalar_type(dtypes.complex128)
 int_, uint = int64, uint64
+float8_e4m3fn, float8_e4m3fnuz, float8_e5m2, float8_e5m2fnuz = (
+    unavailable(f"jnp.float8_{layout}", "webjax has no 8-bit floats. Use bfloat16 or float16.")
+    for layout in ("e4m3fn", "e4m3fnuz", "e5m2", "e5m2fnuz")
+)
 
 
 def type_of(x: Any) -> tuple[DType, builtins.bool]:
@@ -197,10 +202,66 @@ def isrealobj(x: Any) -> builtins.bool:
 
 
 __all__ = [
-    "ComplexWarning", "bfloat16", "bool", "bool_", "can_cast", "cdouble", "character", "complex64", "complex128",
-    "complex_", "complexfloating", "csingle", "double", "dtype", "e", "euler_gamma", "finfo", "flexible", "float16",
-    "float32", "float64", "float_", "floating", "generic", "iinfo", "inexact", "inf", "int8", "int16", "int32", "int64",
-    "int_", "integer", "iscomplexobj", "isdtype", "isrealobj", "isscalar", "issubdtype", "iterable", "nan", "ndarray",
-    "ndim", "newaxis", "number", "object_", "pi", "promote_types", "result_type", "shape", "signedinteger", "single",
-    "size", "uint", "uint8", "uint16", "uint32", "uint64", "unsignedinteger",
+    "ComplexWarning",
+    "bfloat16",
+    "bool",
+    "bool_",
+    "can_cast",
+    "cdouble",
+    "character",
+    "complex64",
+    "complex128",
+    "complex_",
+    "complexfloating",
+    "csingle",
+    "double",
+    "dtype",
+    "e",
+    "euler_gamma",
+    "finfo",
+    "flexible",
+    "float8_e4m3fn",
+    "float8_e4m3fnuz",
+    "float8_e5m2",
+    "float8_e5m2fnuz",
+    "float16",
+    "float32",
+    "float64",
+    "float_",
+    "floating",
+    "generic",
+    "iinfo",
+    "inexact",
+    "inf",
+    "int8",
+    "int16",
+    "int32",
+    "int64",
+    "int_",
+    "integer",
+    "iscomplexobj",
+    "isdtype",
+    "isrealobj",
+    "isscalar",
+    "issubdtype",
+    "iterable",
+    "nan",
+    "ndarray",
+    "ndim",
+    "newaxis",
+    "number",
+    "object_",
+    "pi",
+    "promote_types",
+    "result_type",
+    "shape",
+    "signedinteger",
+    "single",
+    "size",
+    "uint",
+    "uint8",
+    "uint16",
+    "uint32",
+    "uint64",
+    "unsignedinteger",
 ]  # fmt: skip

@@ -84,7 +84,7 @@ def promote_inexact(name: str, *args: Any) -> list[Array]:
 
 
 def refuse(name: str, **arguments: Any) -> None:
-    """Raises for each argument that was given, that is, is not None. For `out=`, `out_sharding=` and the like."""
+    """Raises for each argument that was given, that is, is not None. For `out=` and the like."""
     for argument, value in arguments.items():
         if value is not None:
             raise NotImplementedError(f"{name}: the argument `{argument}` is not supported. Leave it out.")

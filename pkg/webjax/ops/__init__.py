@@ -10,7 +10,8 @@ from webjax import primitives as ops
 from webjax.core import dtypes
 from webjax.core.array import Array, ArrayLike, concrete_or_error
 from webjax.core.avals import ShapedArray
-from webjax.numpy._util import as_arrays, refuse
+from webjax.core.sharding import check_sharding
+from webjax.numpy._util import as_arrays
 from webjax.transforms.fused import fused
 
 __all__ = ["segment_max", "segment_min", "segment_prod", "segment_sum"]
@@ -46,7 +47,7 @@ def _segment_function(noun: str, update: str) -> Callable[..., Array]:
         mode: str | ops.GatherScatterMode | None = None,
         out_sharding: Any = None,
     ) -> Array:
-        refuse(name, out_sharding=out_sharding)
+        check_sharding(name, out_sharding)
         data, ids = as_arrays(name, data, segment_ids)
         why = f"{name}: num_segments decides the result's shape, so under jit it must be given, and static."
         if num_segments is None:

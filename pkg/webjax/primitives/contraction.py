@@ -10,6 +10,7 @@ from webjax.core.array import Array, ArrayLike, get_aval
 from webjax.core.avals import ShapedArray
 from webjax.core.dtypes import DTypeLike
 from webjax.core.primitive import Primitive
+from webjax.core.sharding import check_sharding
 from webjax.core.tangents import is_undefined_primal
 from webjax.primitives.elementwise import ANY
 from webjax.primitives.helpers import (
@@ -19,7 +20,6 @@ from webjax.primitives.helpers import (
     check_same_dtype,
     inverse_permutation,
     other_axes,
-    refuse_sharding,
     shift_past,
 )
 from webjax.primitives.views import ints
@@ -110,7 +110,7 @@ def dot_general(
 
     The result has the batch axes, then the other axes of `lhs`, then those of `rhs`.
     """
-    refuse_sharding("dot_general", out_sharding)
+    check_sharding("dot_general", out_sharding)
     numbers = tuple((ints(left), ints(right)) for left, right in dimension_numbers)
     return contract_as(
         lambda x, y: dot_general_p.bind(x, y, dimension_numbers=numbers), lhs, rhs, precision, preferred_element_type

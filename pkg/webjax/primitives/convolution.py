@@ -13,6 +13,7 @@ from webjax.core.array import Array, ArrayLike, get_aval
 from webjax.core.avals import Shape, ShapedArray
 from webjax.core.dtypes import DTypeLike
 from webjax.core.primitive import Primitive
+from webjax.core.sharding import check_sharding
 from webjax.core.tangents import is_undefined_primal
 from webjax.primitives.contraction import PrecisionLike, contract_as
 from webjax.primitives.helpers import (
@@ -20,7 +21,6 @@ from webjax.primitives.helpers import (
     check_same_dtype,
     inverse_permutation,
     move_axis,
-    refuse_sharding,
     shape_of,
 )
 from webjax.primitives.views import dilated, ints
@@ -157,7 +157,7 @@ def conv_general_dilated(
     out_sharding: Any = None,
 ) -> Array:
     """Correlates `lhs` with the kernel `rhs`. The default layouts are NCHW and OIHW."""
-    refuse_sharding("conv_general_dilated", out_sharding)
+    check_sharding("conv_general_dilated", out_sharding)
     check_same_dtype("conv_general_dilated", get_aval(lhs), get_aval(rhs))
     numbers = conv_dimension_numbers(shape_of(lhs), shape_of(rhs), dimension_numbers)
     ones = (1,) * (len(numbers.lhs_spec) - 2)

@@ -91,13 +91,6 @@ def inverse_permutation(order: Sequence[int]) -> list[int]:
     return sorted(range(len(order)), key=order.__getitem__)
 
 
-def refuse_sharding(name: str, sharding: Any) -> None:
-    if sharding is not None:
-        raise NotImplementedError(
-            f"{name}: an array lives on one device, so it has no sharding. Leave that argument out."
-        )
-
-
 def check_axes(name: str, axes: Sequence[int], aval: ShapedArray, error: type[Exception] = ValueError) -> None:
     if len(set(axes)) != len(axes) or not all(0 <= axis < aval.ndim for axis in axes):
         raise error(f"{name}: axes must be distinct and in range for {aval}, got {tuple(axes)}.")

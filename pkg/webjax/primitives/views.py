@@ -12,6 +12,7 @@ from webjax.core.array import Array, ArrayLike, get_aval
 from webjax.core.avals import Shape, ShapedArray, canonical_axes, canonical_axis, canonical_shape
 from webjax.core.dtypes import DType, DTypeLike
 from webjax.core.primitive import Primitive
+from webjax.core.sharding import check_sharding
 from webjax.core.tangents import is_undefined_primal
 from webjax.primitives.elementwise import adopt_scalars
 from webjax.primitives.helpers import (
@@ -28,7 +29,6 @@ from webjax.primitives.helpers import (
     inverse_permutation,
     move_axis,
     other_axes,
-    refuse_sharding,
     scalar_like,
     shape_of,
     shift_past,
@@ -54,7 +54,7 @@ iota_p.def_complex_lowering(lambda *, dtype, **params: ops.cast(iota_p.bind(dtyp
 
 def broadcasted_iota(dtype: DTypeLike, shape: Sequence[int], dimension: int, *, out_sharding: Any = None) -> Array:
     """An array whose elements are their own index along `dimension`."""
-    refuse_sharding("broadcasted_iota", out_sharding)
+    check_sharding("broadcasted_iota", out_sharding)
     dtype = dtypes.user_dtype(dtype, "iota")
     return iota_p.bind(dtype=dtype, shape=canonical_shape(shape, "iota"), dimension=operator.index(dimension))
 
@@ -82,7 +82,7 @@ def broadcast_in_dim(
     operand: ArrayLike, shape: Sequence[int], broadcast_dimensions: Sequence[int], *, out_sharding: Any = None
 ) -> Array:
     """Repeats `operand` to fill `shape`. Its axis i becomes axis `broadcast_dimensions[i]`."""
-    refuse_sharding("broadcast_in_dim", out_sharding)
+    check_sharding("broadcast_in_dim", out_sharding)
     shape, dims = canonical_shape(shape, "broadcast_in_dim"), ints(broadcast_dimensions)
     if shape == shape_of(operand) and dims == tuple(range(len(shape))):
         return ops.as_array(operand)
@@ -127,7 +127,7 @@ def reshape(
     operand: ArrayLike, new_sizes: Sequence[int], dimensions: Sequence[int] | None = None, *, out_sharding: Any = None
 ) -> Array:
     """Gives the elements a new shape, in row-major order, after transposing by `dimensions`."""
-    refuse_sharding("reshape", out_sharding)
+    check_sharding("reshape", out_sharding)
     if dimensions is not None:
         operand = transpose(operand, dimensions)
     new_sizes = canonical_shape(new_sizes, "reshape")

@@ -7,7 +7,8 @@ from webjax.core import dtypes
 from webjax.core.array import Array, get_aval
 from webjax.core.avals import Shape, broadcast_shapes, canonical_shape
 from webjax.core.dtypes import DType, DTypeLike
-from webjax.numpy._util import check_arrays, refuse
+from webjax.core.sharding import check_sharding
+from webjax.numpy._util import check_arrays
 from webjax.random._keys import one_key
 
 _KINDS = {
@@ -48,7 +49,7 @@ def prepare(
 ) -> tuple[Any, ...]:
     """The typed key, the shape, the dtype, and then each parameter in that dtype."""
     name = f"random.{sampler}"
-    refuse(name, out_sharding=out_sharding)
+    check_sharding(name, out_sharding)
     key, dtype, checked = one_key(name, key), sample_dtype(name, dtype, kinds), check_arrays(name, *parameters)
     shape = sample_shape(name, shape, *[get_aval(x).shape for x in checked])
     return key, shape, dtype, *[parameter(x, dtype, shape) for x in checked]

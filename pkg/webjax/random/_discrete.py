@@ -12,7 +12,8 @@ from webjax.core import dtypes
 from webjax.core.array import Array, ArrayLike, concrete_or_error, get_aval
 from webjax.core.avals import Shape, canonical_axis, canonical_shape
 from webjax.core.dtypes import DType, DTypeLike
-from webjax.numpy._util import as_array, as_arrays, check_arrays, promote_inexact, refuse
+from webjax.core.sharding import check_sharding
+from webjax.numpy._util import as_array, as_arrays, check_arrays, promote_inexact
 from webjax.random._arguments import parameter, prepare, sample_shape
 from webjax.random._basic import draw_bits, draw_unit
 from webjax.random._continuous import gumbel
@@ -145,7 +146,7 @@ def permutation(
     key: ArrayLike, x: ArrayLike, axis: int = 0, independent: bool = False, *, out_sharding: Any = None
 ) -> Array:
     """`x`, or range(x), shuffled along `axis`. With `independent`, each line along that axis gets its own order."""
-    refuse("random.permutation", out_sharding=out_sharding)
+    check_sharding("random.permutation", out_sharding)
     return _permutation(key, *_population("random.permutation", x), axis, independent)
 
 
@@ -212,7 +213,7 @@ def categorical(
     `shape` ends with the other axes of `logits`. Without `replace`, the draws along its leading axes are distinct.
     """
     name = "random.categorical"
-    refuse(name, out_sharding=out_sharding)
+    check_sharding(name, out_sharding)
     key, logits = one_key(name, key), as_array(name, logits)
     axis = canonical_axis(axis, logits.ndim, name)
     classes, batch = logits.shape[axis], logits.shape[:axis] + logits.shape[axis + 1 :]

@@ -40,7 +40,7 @@ def _buffer_on(device: Device, x: Any) -> Buffer:
     if type(x) is DeviceArray:
         return (x if x.device is device else to_device_array(x, device)).resident()
     if type(x) is Literal or type(x) in (float, int, bool):
-        aval, value = get_aval(x), x.val if type(x) is Literal else x
+        aval, value = get_aval(x), x.number if type(x) is Literal else x
         # repr tells -0.0 from 0.0.
         key = (device, aval, value or repr(value))
         found = _scalars.get(key)

@@ -58,7 +58,8 @@ class BatchTrace(Trace):
     def process(self, primitive: Primitive, args: Sequence[Any], params: dict[str, Any]) -> Any:
         values, dims = self.split(args)
         if dims.count(None) == len(dims) and (
-            self.axis.name is None or NamedAxis(self.axis.name) not in effects_of(primitive, params)
+            self.axis.name is None
+            or not (primitive.batching_sees_all or NamedAxis(self.axis.name) in effects_of(primitive, params))
         ):
             return self.parent.process(primitive, args, params)
         if primitive.batching is None:

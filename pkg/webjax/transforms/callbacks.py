@@ -12,6 +12,7 @@ from webjax.core.avals import ShapedArray
 from webjax.core.errors import JaxRuntimeError
 from webjax.core.jaxpr import interleave, pick
 from webjax.core.primitive import NO_EFFECTS, Primitive
+from webjax.core.sharding import check_sharding
 from webjax.core.tree import tree_flatten, tree_leaves
 from webjax.runtime.array import from_host
 from webjax.runtime.callbacks import call_host
@@ -124,7 +125,7 @@ def pure_callback(
     `vmap_method` says what `vmap` does: "sequential" calls it for each member; "expand_dims" and "broadcast_all" call
     it once, with a leading axis of size 1 or of the full size added to the arguments that are not mapped.
     """
-    ops.refuse_sharding("pure_callback", sharding)
+    check_sharding("pure_callback", sharding)
     if vmap_method is not None and vmap_method not in _VMAP_METHODS:
         raise ValueError(f"pure_callback: vmap_method is one of {', '.join(_VMAP_METHODS)}, got {vmap_method!r}.")
     return _call_back("pure_callback", callback, result_shape_dtypes, args, kwargs, vmap_method)
@@ -139,7 +140,7 @@ def io_callback(
     **kwargs: Any,
 ) -> Any:
     """Like `pure_callback`, for a function with side effects. It runs in order, even if its result is unused."""
-    ops.refuse_sharding("io_callback", sharding)
+    check_sharding("io_callback", sharding)
     return _call_back("io_callback", callback, result_shape_dtypes, args, kwargs, None if ordered else "sequential")
 
 

@@ -60,7 +60,7 @@ def hoist_tracers(
 ) -> tuple[Callable[..., Any], list[Any]]:
     """`fun` with the tracers of these dtype kinds that it closes over as further arguments, and those tracers."""
     leaves, in_tree = tree_flatten(tuple(example_args))
-    jaxpr, consts, out_tree, _ = trace_body(fun, in_tree, input_avals(leaves, who), who)
+    jaxpr, consts, out_tree, *_ = trace_body(fun, in_tree, input_avals(leaves, who), who)
     hoisted = [isinstance(x, Tracer) and x.aval.kind in kinds for x in consts]
     enclosed, count = pick(consts, hoisted, False), len(example_args)
 
@@ -94,7 +94,7 @@ def custom_gradient(fun: Callable[..., Any]) -> Any:
         result, rule = fun(*args)
         leaves, tree = tree_flatten((result,))
         avals = [get_aval(x).to_tangent_aval() for x in leaves]
-        jaxpr, consts, out_tree, _ = trace_call(rule, tree.structure, avals, f"the gradient of {name_of(fun)}")
+        jaxpr, consts, out_tree, *_ = trace_call(rule, tree.structure, avals, f"the gradient of {name_of(fun)}")
 
         def pull_back(consts: Sequence[Any], cotangent: Any) -> Any:
             results = out_tree.unflatten(eval_jaxpr(jaxpr, (), *consts, *tree_flatten(cotangent)[0]))

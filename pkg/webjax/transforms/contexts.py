@@ -40,6 +40,8 @@ default_matmul_precision = Option("default_matmul_precision", "The least precisi
 numpy_rank_promotion = Option("numpy_rank_promotion", "Whether broadcasting may add axes: allow, warn or raise.")
 numpy_dtype_promotion = Option("numpy_dtype_promotion", "Whether dtypes mix implicitly: standard or strict.")
 default_prng_impl = Option("default_prng_impl", "The algorithm behind new random keys.")
+check_tracer_leaks = Option("check_tracer_leaks", "Can only be off: a tracer that escaped raises when it is used.")
+threefry_partitionable = Option("threefry_partitionable", "Can only be on.")
 default_device = Option(
     "default_device",
     "Where new arrays go, and where programs on uncommitted arrays run.",
@@ -67,6 +69,7 @@ def named_call(fun: Callable[..., Any], *, name: str | None = None) -> Callable[
 
 
 __all__ = [
+    "check_tracer_leaks",
     "debug_infs",
     "debug_nans",
     "default_device",
@@ -79,4 +82,5 @@ __all__ = [
     "named_scope",
     "numpy_dtype_promotion",
     "numpy_rank_promotion",
+    "threefry_partitionable",
 ]

@@ -1,15 +1,19 @@
 """`jit`, and the functions that trace without running."""
 
+import functools
 import inspect
 import types
+import weakref
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from webjax.core.array import Array, get_aval
+import numpy as np
+
+from webjax.core.array import Array, Literal, get_aval
 from webjax.core.avals import ShapedArray, ShapeDtypeStruct
 from webjax.core.caches import Cache
 from webjax.core.config import config
-from webjax.core.jaxpr import Jaxpr
+from webjax.core.jaxpr import Jaxpr, Var
 from webjax.core.staging import trace_to_jaxpr
 from webjax.core.trace import Tracer, axis_sizes, current, eval_trace
 from webjax.core.tree import FlatCall, PyTreeDef, Structure, build, flatten_into, tree_leaves
@@ -27,6 +31,7 @@ class Traced(NamedTuple):
     consts: list[Any]
     out_tree: PyTreeDef
     donated: tuple[int, ...] = ()
+    constant_outputs: tuple[tuple[int, np.ndarray], ...] = ()
 
     def closed(self) -> Jaxpr:
         count = len(self.consts)
@@ -97,6 +102,29 @@ class _Selection(NamedTuple):
 
 
 _NOTHING = _Selection((), ())
+_shared: dict[int, tuple[weakref.ref[Any], dict[Any, Cache]]] = {}
+
+
+def _traces_of(fun: Callable[..., Any], options: Any) -> Cache:
+    """Traces belong to the function, so that writing `jit(f)(x)` in a loop compiles once."""
+    if id(fun) not in _shared:
+        try:
+            _shared[id(fun)] = weakref.ref(fun, functools.partial(_shared.pop, id(fun))), {}
+        except TypeError:
+            return Cache(256)
+    caches = _shared[id(fun)][1]
+    return caches[options] if options in caches else caches.setdefault(options, Cache(256))
+
+
+def _constant_outputs(jaxpr: Jaxpr) -> tuple[tuple[int, np.ndarray], ...]:
+    """The outputs that are plain scalars, with their values.
+
+    The host keeps those, so waiting for one costs nothing. equinox's filter_jit waits for one after every call, to see
+    the errors of callbacks, and here the call itself raises those.
+    """
+    made = {eqn.outvars[0]: eqn.invars[0] for eqn in jaxpr.eqns if eqn.primitive.name == "convert_element_type"}
+    atoms = [(out, made.get(out) if type(out) is Var else out) for out in jaxpr.outvars]
+    return tuple((i, x.held()) for i, (out, x) in enumerate(atoms) if type(x) is Literal and x.aval.matches(out.aval))
 
 
 class Jitted:
@@ -108,7 +136,7 @@ class Jitted:
         wraps(fun, self)
         self._fun, self._name, self._device, self._donated = fun, name_of(fun), device, donated
         self._static = static if any(static) else None
-        self._traces = Cache(256)
+        self._traces = _traces_of(fun, (static, donated))
 
     def _traced(self, args: Sequence[Any], kwargs: dict[str, Any]) -> tuple[Traced, list[Any]]:
         statics: tuple[Any, ...] = ()
@@ -158,6 +186,7 @@ class Jitted:
             return self._fun(*positional, **named)
 
         traced = trace_call(call, structure, avals, f"jit({self._name})")
+        traced = traced._replace(constant_outputs=_constant_outputs(traced.jaxpr))
         chosen = {where for where, _ in self._donated.among(args, kwargs)}
         if not chosen:
             return traced
@@ -169,9 +198,11 @@ class Jitted:
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         if config.jax_disable_jit:
             return self._fun(*args, **kwargs)
-        (jaxpr, consts, out_tree, donated), leaves = self._traced(args, kwargs)
+        (jaxpr, consts, out_tree, donated, constants), leaves = self._traced(args, kwargs)
         if current.get() is eval_trace:
             outputs = run_jaxpr(jaxpr, consts + leaves, donated, self._device)
+            for i, value in constants:
+                outputs[i]._held = value
         else:
             outputs = jit_p.bind(*consts, *leaves, jaxpr=jaxpr, name=self._name)
         return build(out_tree.structure, iter(outputs))
@@ -184,6 +215,9 @@ class Jitted:
 
     def __deepcopy__(self, memo: Any) -> "Jitted":
         return self
+
+    def _cache_size(self) -> int:
+        return len(self._traces)
 
     def clear_cache(self) -> None:
         self._traces.clear()
@@ -213,7 +247,9 @@ class Staged:
     def jaxpr(self) -> Jaxpr:
         return self._lowered._traced.closed()
 
-    def lower(self) -> "Lowered":
+    def lower(self, *, lowering_platforms: Any = None) -> "Lowered":
+        if lowering_platforms is not None:
+            raise NotImplementedError("lower: a function is lowered for the device that it will run on.")
         return self._lowered
 
 
@@ -234,13 +270,19 @@ class Lowered:
             raise ValueError(f"as_text: the dialect is None, for this device's code, or 'wgsl'. Got {dialect!r}.")
         return str(self._device.describe(self._traced.jaxpr))
 
-    def compile(self) -> "Lowered":
+    def cost_analysis(self) -> Any:
+        raise NotImplementedError("webjax does not estimate a program's cost. Measure it with webjax.profile.")
+
+    memory_analysis = cost_analysis
+
+    def compile(self, compiler_options: Any = None) -> "Lowered":
         """Compiles now. The result takes the dynamic arguments only."""
+        _refuse_options(compiler_options)
         executable(self._traced.jaxpr, self._device, self._traced.donated)
         return self
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        jaxpr, consts, out_tree, donated = self._traced
+        jaxpr, consts, out_tree, donated, _ = self._traced
         leaves = tree_leaves((args, kwargs))
         expected, got = jaxpr.in_avals[len(consts) :], input_avals(leaves, "a compiled function")
         if len(got) != len(expected) or not all(map(ShapedArray.matches, expected, got)):
@@ -248,6 +290,21 @@ class Lowered:
                 f"This function was compiled for ({', '.join(map(str, expected))}), got ({', '.join(map(str, got))})."
             )
         return out_tree.unflatten(run_jaxpr(jaxpr, consts + leaves, donated, self._jitted._device))
+
+
+def _refuse_options(compiler_options: Any) -> None:
+    if compiler_options:
+        raise NotImplementedError("compiler_options are XLA's, and have no meaning on webjax's devices.")
+
+
+def _device_among(shardings: Sequence[Any]) -> Any:
+    """The device that these shardings name, if any. A bare spec's mesh may be set later."""
+    from webjax.core.meshes import PartitionSpec, as_sharding
+
+    found = {as_sharding("jit", each)._device for each in shardings if not isinstance(each, PartitionSpec)} - {None}
+    if len(found) > 1:
+        raise ValueError(f"jit: a program runs on one device, but its shardings name {found}.")
+    return found.pop() if found else None
 
 
 def jit(
@@ -271,10 +328,9 @@ def jit(
     Static arguments stay Python values while tracing, and must be hashable. Donated arguments are deleted by the call,
     which may reuse their memory. `keep_unused` and `inline` change nothing: nested calls are always fused.
     """
-    if in_shardings is not None or out_shardings is not None or compiler_options:
-        raise NotImplementedError(
-            "jit: in_shardings, out_shardings and compiler_options have no meaning on webjax's devices."
-        )
+    _refuse_options(compiler_options)
+    if in_shardings is not None or out_shardings is not None:
+        device = _device_among(tree_leaves((in_shardings, out_shardings))) or device
 
     def decorate(fun: Callable[..., Any]) -> Jitted:
         check_callable(fun, "jit")

@@ -51,7 +51,7 @@ class JVPTrace(Trace):
     def process(self, primitive: Primitive, args: Sequence[Any], params: dict[str, Any]) -> Any:
         if not self.involved(args):
             return self.parent.process(primitive, args, params)
-        out, tangent = self.parent.call(_differentiate, primitive, *self.split(args), params)
+        out, tangent = self.parent.call(differentiate, primitive, *self.split(args), params)
         return list(map(self.join, out, tangent)) if primitive.multiple_results else self.join(out, tangent)
 
     def process_custom(self, custom: CustomJVP | CustomVJP, args: Sequence[Any]) -> Sequence[Any]:
@@ -62,7 +62,7 @@ class JVPTrace(Trace):
         return list(map(self.join, *self.parent.call(_defer_to_backward_pass, custom, *self.split(args))))
 
 
-def _differentiate(
+def differentiate(
     primitive: Primitive, primals: list[Any], tangents: list[Any], params: dict[str, Any]
 ) -> tuple[Any, Any]:
     if primitive.jvp is not None:

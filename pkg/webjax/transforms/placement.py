@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 
 from webjax import primitives as ops
-from webjax.core.array import ConcreteArray
+from webjax.core.array import ConcreteArray, get_aval
 from webjax.core.primitive import Primitive
 from webjax.core.trace import Tracer
 from webjax.core.tree import broadcast_prefix, tree_flatten, tree_leaves, tree_map
 from webjax.runtime.array import DeviceArray, to_device_array
 from webjax.runtime.devices import Device, default_device, resolve_device, started
-from webjax.runtime.sharding import SingleDeviceSharding, device_of
 from webjax.transforms.arguments import input_avals
 
 
@@ -73,10 +72,21 @@ device_put_p.def_linear(
 device_put_p.def_batching(lambda args, dims, **params: (device_put_p.bind(*args, **params), dims[0]))
 
 
+def _device_of(place: Any, x: Any) -> Device | None:
+    if isinstance(place, (Device, str)):
+        return resolve_device(place)
+    from webjax.core.meshes import as_sharding
+
+    try:
+        return as_sharding("device_put", place, get_aval(x).shape)._device
+    except TypeError:
+        raise ValueError(
+            f"device_put: a device is one of jax.devices(), its name or a sharding. Got {place!r}."
+        ) from None
+
+
 def _put(x: Any, device: Any, donate: bool) -> Any:
-    if device is not None and not isinstance(device, (Device, SingleDeviceSharding, str)):
-        raise ValueError(f"device_put: a device is one of jax.devices(), or its name. Got {device!r}.")
-    device = _home(x) if device is None else device_of(device)
+    device = _home(x) if device is None else _device_of(device, x)
     if isinstance(x, Tracer):
         return ops.as_array(x) if device is None else device_put_p.bind(x, device=device, source=_home(x))
     if donate and type(x) is DeviceArray:

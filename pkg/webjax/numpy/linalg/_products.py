@@ -8,8 +8,9 @@ from typing import Any
 import webjax.numpy as jnp
 from webjax.core.array import Array, ArrayLike
 from webjax.core.dtypes import DTypeLike
+from webjax.core.sharding import check_sharding
 from webjax.lax.linalg._common import check_matrix, identity_like
-from webjax.numpy._util import as_array, as_arrays, refuse
+from webjax.numpy._util import as_array, as_arrays
 from webjax.transforms.fused import fused
 
 __all__ = [
@@ -82,7 +83,7 @@ def tensordot(
     out_sharding: Any = None,
 ) -> Array:
     """Sums products over `axes`."""
-    refuse("linalg.tensordot", out_sharding=out_sharding)
+    check_sharding("linalg.tensordot", out_sharding)
     return jnp.tensordot(x1, x2, axes, precision=precision, preferred_element_type=preferred_element_type)
 
 

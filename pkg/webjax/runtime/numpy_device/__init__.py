@@ -61,6 +61,8 @@ def _interpreter(jaxpr: Jaxpr) -> Step:
 
 def _step(eqn: JaxprEqn) -> Step:
     primitive, params = eqn.primitive, eqn.params
+    if primitive.foreign:
+        return _interpreter(lowering_jaxpr(primitive, primitive.lowering, [x.aval for x in eqn.invars], params))
     if primitive.name in INLINED_CALLS:
         return _interpreter(params[INLINED_CALLS[primitive.name]])
     if primitive.name in _WITH_PROGRAMS:
