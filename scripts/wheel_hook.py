@@ -1,12 +1,8 @@
 """Hatch's build hook: adds the files that sites are made from to the wheel, and packs it tightly."""
 
-import io
 import json
-import lzma
 import runpy
 import struct
-import tarfile
-import tempfile
 import zipfile
 import zlib
 from pathlib import Path
@@ -23,20 +19,8 @@ def site_sources(root: Path) -> Files:
     resources = runpy.run_path(str(root / "pkg/webjax/cli/resources.py"))
     folders = ("web", "playground", "examples")
     files = {f"{top}/{name}": content for top in folders for name, content in resources["folder"](top).items()}
-    files = {name: content for name, content in files.items() if not name.endswith((".npz", ".jpg"))}
+    files = {name: content for name, content in files.items() if not name.endswith("/mnist_5k.npz")}
     return files | {resources["PINS"]: json.dumps(resources["npm_pins"]()).encode()}
-
-
-def solid_archive(files: Files) -> bytes:
-    """As one stream, each file is compressed with the help of those like it."""
-    buffer = io.BytesIO()
-    with tarfile.open(fileobj=buffer, mode="w", format=tarfile.USTAR_FORMAT) as tar:
-        for name in sorted(files, key=lambda name: (Path(name).suffix, name)):
-            entry = tarfile.TarInfo(name)
-            entry.size = len(files[name])
-            tar.addfile(entry, io.BytesIO(files[name]))
-    text_filter = {"id": lzma.FILTER_LZMA2, "preset": 6 | lzma.PRESET_EXTREME, "pb": 0}
-    return lzma.compress(buffer.getvalue(), filters=[text_filter])
 
 
 def tight_zip(files: Files) -> bytes:
@@ -55,16 +39,11 @@ def tight_zip(files: Files) -> bytes:
 
 
 class WheelHook(BuildHookInterface):
-    def initialize(self, version: str, build_data: dict[str, Any]) -> None:
-        if version == "standard":  # An editable install reads the checkout.
-            self.scratch = tempfile.TemporaryDirectory()
-            archive = Path(self.scratch.name, "resources.tar.xz")
-            archive.write_bytes(solid_archive(site_sources(Path(self.root))))
-            build_data["force_include"][str(archive)] = f"webjax/cli/{archive.name}"
-
     def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
-        if version == "standard":
-            self.scratch.cleanup()
-            with zipfile.ZipFile(artifact_path) as wheel:
-                files = {name: wheel.read(name) for name in wheel.namelist()}
-            Path(artifact_path).write_bytes(tight_zip(files))
+        if version == "editable":  # It reads the checkout.
+            return
+        packing = runpy.run_path(f"{self.root}/pkg/webjax/cli/packing.py")
+        with zipfile.ZipFile(artifact_path) as wheel:
+            files = {name: wheel.read(name) for name in wheel.namelist()}
+        files = {"webjax/cli/resources.tar.bz2": packing["solid_archive"](site_sources(Path(self.root)))} | files
+        Path(artifact_path).write_bytes(tight_zip(packing["with_record"](packing["packed"](files))))

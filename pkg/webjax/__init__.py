@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+import webjax._packed  # Finds the rest, in a wheel.
 import webjax.runtime.dispatch  # noqa: F401 - gives the root trace its devices
 from webjax.core.array import Array as Array
 from webjax.core.avals import ShapeDtypeStruct as ShapeDtypeStruct

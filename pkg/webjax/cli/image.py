@@ -13,7 +13,7 @@ import struct
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path, PurePosixPath
 
-from webjax.cli import assets, resources
+from webjax.cli import assets, wheels
 from webjax.cli.errors import HostError
 
 _STDLIB = f"/lib/python{assets.PYTHON_VERSION}"
@@ -23,21 +23,20 @@ _DATA_FOLDER = re.compile(r"^[^/]+\.data/(pure|plat)lib/")
 
 
 class Image:
-    """Files by their path in Pyodide. `mounts` maps a folder there to a folder or a file here."""
+    """Files by their path in Pyodide. `mounts` maps folders there to files or folders here; `libraries` are wheels."""
 
-    def __init__(self, mounts: Mapping[str, Path], wheels: Iterable[bytes] = ()) -> None:
+    def __init__(self, mounts: Mapping[str, Path], libraries: Iterable[bytes] = ()) -> None:
         self._bytecode_folder = assets.cache_folder() / "bytecode" / assets.PYODIDE.name
-        self._files: dict[str, bytes] = {}
+        self._files = {f"{_SITE_PACKAGES}/webjax/{path}": content for path, content in wheels.package_files().items()}
         self._uncompiled: dict[str, Path] = {}
         trees = [
             (_STDLIB, assets.PYODIDE.folder() / "stdlib"),
             (_SITE_PACKAGES, assets.NUMPY.folder()),
-            (f"{_SITE_PACKAGES}/webjax", resources.PACKAGE),
             *mounts.items(),
         ]
         for guest_folder, source in trees:
             self._files.update(_read_tree(guest_folder, Path(source)))
-        for wheel in wheels:
+        for wheel in libraries:
             for name, content in assets.zip_members(wheel):
                 self._files[f"{_SITE_PACKAGES}/{_DATA_FOLDER.sub('', name)}"] = content
         for path in [path for path in self._files if path.endswith(".py")]:

@@ -16,7 +16,7 @@ PACKAGE = Path(__file__).parents[1]
 PINS = "npm-pins.json"
 _NPM_ROOTS = ("@codemirror/", "@lezer/", "uplot", "@huggingface/tokenizers")
 _REPOSITORY = PACKAGE.parents[1]
-_ARCHIVE = Path(__file__).with_name("resources.tar.xz")
+_ARCHIVE = Path(__file__).with_name("resources.tar.bz2")
 
 
 def read_folder(folder: Path, suffix: str = "") -> Files:

@@ -1,13 +1,13 @@
 """Packs the standard library, numpy and webjax as the archives that a site gives to browsers."""
 
-import base64
 import hashlib
 import io
 import zipfile
 from typing import Literal
 
 import webjax
-from webjax.cli import assets, bytecode, resources, system
+from webjax import _packed
+from webjax.cli import assets, bytecode, packing, resources, system
 from webjax.cli.errors import note
 from webjax.cli.resources import Files
 
@@ -27,7 +27,7 @@ def archives(form: Form) -> Files:
             name, files = bytecode.py_compile(name, zipped(files, compress=False), python)
         elif python:
             name, files = name.replace("-py3-", "-cp314-"), bytecode.compiled(files, python)
-        return {name: zipped(with_record(files), compress=compress)}
+        return {name: zipped(packing.with_record(files), compress=compress)}
 
     kind = form if python else "source"
     pinned = assets.derived(
@@ -36,7 +36,7 @@ def archives(form: Form) -> Files:
     name, files = package()
     if kind == "release":
         return pinned | assets.derived(f"webjax-{digest(files)}", lambda: pack(name, files))
-    return pinned | pack(name, files, compress=form != "live")
+    return pinned | pack(name, files if python else packing.packed(files), compress=form != "live")
 
 
 def digest(files: Files) -> str:
@@ -59,16 +59,6 @@ def zipped(files: Files, *, compress: bool = True) -> bytes:
     return buffer.getvalue()
 
 
-def with_record(files: Files) -> Files:
-    """A wheel's files with a RECORD that lists just them. Any other archive's come back as they are."""
-    for record in [name for name in files if name.endswith(".dist-info/RECORD")]:
-        files = {name: content for name, content in files.items() if name != record}
-        digests = {name: base64.urlsafe_b64encode(hashlib.sha256(files[name]).digest()).decode() for name in files}
-        lines = [f"{name},sha256={digests[name].rstrip('=')},{len(files[name])}\n" for name in files]
-        files[record] = "".join([*lines, f"{record},,\n"]).encode()
-    return files
-
-
 def stdlib() -> tuple[str, Files]:
     return STDLIB, resources.read_folder(assets.PYODIDE.folder() / "stdlib")
 
@@ -78,10 +68,16 @@ def numpy() -> tuple[str, Files]:
     return name, resources.read_folder(assets.NUMPY.folder())
 
 
+def package_files() -> Files:
+    """webjax as it is installed here, with every module as a file, by paths in the package."""
+    files = resources.read_folder(resources.PACKAGE) | _packed.sources
+    return {path: files[path] for path in sorted(files) if not path.endswith(".tar.bz2")}
+
+
 def package() -> tuple[str, Files]:
-    """webjax as it is installed here, without the command line."""
-    name, sources = f"webjax-{webjax.__version__}", resources.read_folder(resources.PACKAGE)
-    files = {f"webjax/{path}": content for path, content in sources.items() if not path.startswith("cli/")}
+    """The wheel for browsers, which have no use for the command line."""
+    name = f"webjax-{webjax.__version__}"
+    files = {f"webjax/{path}": content for path, content in package_files().items() if not path.startswith("cli/")}
     metadata = {
         "METADATA": f"Metadata-Version: 2.1\nName: webjax\nVersion: {webjax.__version__}\nRequires-Dist: numpy\n",
         "WHEEL": "Wheel-Version: 1.0\nGenerator: webjax\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
