@@ -68,11 +68,12 @@ def _version(response: Response) -> str:
 
 
 class _Download(Stream):
-    def __init__(self, url: str, response: Response) -> None:
+    def __init__(self, url: str, response: Response, resumable: bool) -> None:
         self.url, self.name, self.response = url, shown(url), response
         self.size, self.version, self.stated = response.size, _version(response), response.stated_size()
+        self.final_url = response.url
         self.position = self.failures = 0
-        self.ended = False
+        self.ended, self.resumable = False, resumable and bool(self.version)
         self.copy: platform.CacheWriter | None = None
         self.bar: Any = None
 
@@ -87,7 +88,7 @@ class _Download(Stream):
                 break
             except ConnectionError as error:
                 self.response.close()
-                if not self.version:  # Nothing would tell whether the rest is of the same file.
+                if not self.resumable:  # Nothing would tell whether the rest is of the same file.
                     raise _Restart(error) from None
                 if self.failures == len(PAUSES):
                     raise ConnectionError(f"{self.name} broke off after {self.position:,} bytes: {error}") from None
@@ -154,7 +155,7 @@ async def is_cached(url: str) -> bool:
     return entry is not None
 
 
-async def _open(url: str, immutable: bool, peek: bool) -> Stream:
+async def _open(url: str, immutable: bool, keep: bool, accept: str) -> Stream:
     entry, version = await platform.cached(url) or (None, "")
     with contextlib.ExitStack() as unused:
         if entry is not None:
@@ -164,7 +165,8 @@ async def _open(url: str, immutable: bool, peek: bool) -> Stream:
             unused.callback(entry.close)
         try:
             # Asking for a range keeps servers from compressing, which makes the length certain.
-            download = _Download(url, await connect(url, {"Range": "bytes=0-"}, patient=entry is None))
+            headers = {"Accept": accept} if accept else {"Range": "bytes=0-"}
+            download = _Download(url, await connect(url, headers, patient=entry is None), resumable=not accept)
         except ConnectionError:
             if entry is None:
                 raise
@@ -175,23 +177,25 @@ async def _open(url: str, immutable: bool, peek: bool) -> Stream:
             download.close()
             unused.pop_all()
             return entry
-        if not peek:
+        if keep:
             download.copy = await platform.start_caching(url, current)
         return download
 
 
-async def fetch(url: str, read: Callable[[Stream], Awaitable[T]], *, immutable: bool = False, peek: bool = False) -> T:
+async def fetch(
+    url: str, read: Callable[[Stream], Awaitable[T]], *, immutable: bool = False, keep: bool = True, accept: str = ""
+) -> T:
     """What `read` makes of the file. `read` is called again if the file has to be started over.
 
-    The file is cached if `read` reaches its end and returns. A cached copy serves while the server states the same
-    version or cannot be reached, and without asking if the URL is `immutable`. `read` refuses content by raising
-    ValueError. With `peek` it only looks at the start.
+    With `keep`, the file is cached if `read` reaches its end and returns. A cached copy serves while the server states
+    the same version or cannot be reached, and without asking if the URL is `immutable`. `read` refuses content by
+    raising ValueError. `accept` lists media types.
     """
     reason: object = None
     for pause in (0, *PAUSES):
         if pause and isinstance(reason, _Restart):
             await sleep(pause)
-        with contextlib.closing(await _open(url, immutable, peek)) as stream:
+        with contextlib.closing(await _open(url, immutable, keep, accept)) as stream:
             try:
                 result = await read(stream)
             except _Restart as error:

@@ -98,7 +98,7 @@ async def _read_tensors(stream: Stream, entries: list[Entry], loader: Loader) ->
 
 async def _read_shards(location: Location, index: _Index, loader: Loader) -> dict[str, Any]:
     # All headers come first, so that a fault in the last shard shows before gigabytes have been downloaded.
-    headers = {shard: await location.beside(shard).read(_shard_header, peek=True) for shard in index.shards}
+    headers = {shard: await location.beside(shard).read(_shard_header, keep=False) for shard in index.shards}
     for shard, names in index.shards.items():
         if missing := sorted({*names} - {entry.name for entry in headers[shard][0]}):
             raise WeightsError(f"{index.name} puts {some(missing)} in {shard}, which has no such tensor.")
@@ -169,9 +169,9 @@ async def read_metadata(location: Location) -> dict[str, str]:
             else await _read_index(stream, start)
         )
 
-    if not isinstance(found := await location.read(read, peek=True), _Index):
+    if not isinstance(found := await location.read(read, keep=False), _Index):
         return found
-    return (await location.beside(min(found.shards)).read(_shard_header, peek=True))[1] if found.shards else {}
+    return (await location.beside(min(found.shards)).read(_shard_header, keep=False))[1] if found.shards else {}
 
 
 async def read_bytes(location: Location) -> bytes:

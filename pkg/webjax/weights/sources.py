@@ -37,11 +37,11 @@ class Location(NamedTuple):
         place = self.place.parent / name if isinstance(self.place, Path) else urljoin(self.place, quote(name))
         return Location(place, self.immutable)
 
-    async def read(self, read: Callable[[Stream], Awaitable[T]], peek: bool = False) -> T:
+    async def read(self, read: Callable[[Stream], Awaitable[T]], keep: bool = True) -> T:
         if isinstance(self.place, str):
             from webjax.transfer.download import fetch
 
-            return await fetch(self.place, read, immutable=self.immutable, peek=peek)
+            return await fetch(self.place, read, immutable=self.immutable, keep=keep)
         if isinstance(self.place, bytes):
             return await read(FileStream(io.BytesIO(self.place), "The data"))
         with contextlib.closing(FileStream(self.place.open("rb"), str(self.place))) as stream:
