@@ -1,0 +1,126 @@
+// The worker that hosts Pyodide. It gets a port, and serves the page's calls on it.
+
+import { gather, link } from "../link.js";
+import { Moved, Peer } from "../peer.js";
+import { Folder } from "./folder.js";
+import { Output } from "./output.js";
+import { Packages } from "./packages.js";
+import { loadPython } from "./pyodide.js";
+import { Signals } from "./signals.js";
+
+/**
+ * @typedef {object} Settings
+ * @property {import("../site.js").Manifest} manifest
+ * @property {string | undefined} device
+ * @property {string[]} packages
+ * @property {Map<string, Blob>} files
+ * @property {Int32Array | null} interrupt
+ */
+
+const EXECUTORS = "executors/";
+
+/**
+ * @param {MessagePort} port
+ * @param {boolean} sandboxed
+ */
+export function serve(port, sandboxed) {
+  /** @type {import("../peer.js").Methods} */
+  const methods = { boot };
+  const page = new Peer(port, methods);
+  const read = (/** @type {string} */ path) => page.ask("read", [path]);
+  /** @type {Record<string, string>} */
+  const linked = {};
+  const load = async (/** @type {string} */ path) =>
+    import(sandboxed ? link(await gather(path, read), linked) : new URL(`../${path}`, import.meta.url).href);
+
+  /** @param {Settings} settings */
+  async function boot({ manifest, device, packages: wanted, files, interrupt }) {
+    // The browser's GPU process takes a while to wake.
+    if (!device || device === "webgpu") navigator.gpu?.requestAdapter({ powerPreference: "high-performance" }).catch(() => {});
+    const executorPaths = Object.keys(manifest.sizes).filter((path) => path.startsWith(EXECUTORS));
+    const packages = new Packages(manifest, (path) => page.ask("unpack", [path]));
+    const [pyodide, executors] = await Promise.all([
+      loadPython(read, load),
+      Promise.all(executorPaths.map(async (path) => [path.slice(EXECUTORS.length), await load(path)])),
+      packages.prefetch(wanted),
+    ]);
+    const signals = new Signals(pyodide, interrupt);
+    const output = new Output(page, signals);
+    const folder = new Folder(pyodide.FS, (name, content) => page.tell("file", [name, content]));
+    watchForCrash(pyodide, (why) => (output.flush(), page.tell("crash", [why])));
+    pyodide.setStdin({ stdin: () => null });
+    pyodide.setStdout(output.descriptor("stdout"));
+    pyodide.setStderr(output.descriptor("stderr"));
+    await packages.installInto(pyodide);
+
+    /** @type {any} The Session of webjax/embed/session.py. */
+    let session = null;
+    pyodide.registerJsModule("_webjax_host", {
+      executors: Object.fromEntries(executors),
+      fetchSite: read,
+      importModule(/** @type {string} */ name) {
+        const path = `vendor/${name}.js`;
+        return Object.hasOwn(manifest.sizes, path) ? load(path) : Promise.reject(new Error(`This site has no module "${name}".`));
+      },
+      installSitePackages: (/** @type {Iterable<string>} */ names) => packages.install([...names]),
+      send: (/** @type {unknown} */ message, /** @type {Iterable<Transferable>} */ transfer) =>
+        output.send(session.current_output(), message, [...(transfer ?? [])]),
+    });
+    pyodide.registerJsModule("_webjax_worker", {
+      write: output.write.bind(output),
+      raise_signal: () => signals.raise(),
+      site_packages: JSON.stringify(manifest.packages),
+      device: (/** @type {string} */ name, /** @type {string} */ kind) => page.tell("device", [name, kind]),
+    });
+    session = pyodide.pyimport("webjax.embed.session").Session();
+    const { interrupts } = session;
+
+    /** @type {Set<Promise<unknown>>} */
+    const jobs = new Set();
+    /** Each step of a Python task is an entry that can block, which reading from the GPU needs. */
+    const job = (/** @type {string} */ name) => async (/** @type {unknown[]} */ ...args) => {
+      /** @type {Uint8Array[]} */
+      const buffers = [];
+      const done = new Promise((resolve) => session.begin(name, args, buffers, resolve));
+      jobs.add(done);
+      const json = await done;
+      jobs.delete(done);
+      output.flush();
+      folder.reportChanges();
+      return new Moved({ json, buffers }, buffers.map(({ buffer }) => buffer));
+    };
+    Object.assign(methods, {
+      run: job("run"),
+      call: job("call"),
+      install: job("install"),
+      receive: job("receive"),
+      writeFile: folder.write.bind(folder),
+      readFile: folder.read.bind(folder),
+      interrupt: () => void interrupts.begin(),
+      async idle() {
+        await Promise.all(jobs);
+        await job("settle")();
+        signals.clear();
+        interrupts.end();
+      },
+    });
+    for (const [name, content] of files) await folder.write(name, content);
+    return job("start")(device, wanted);
+  }
+}
+
+/**
+ * @param {import("pyodide").PyodideAPI} pyodide
+ * @param {(why: string) => void} report
+ */
+function watchForCrash(pyodide, report) {
+  Reflect.get(pyodide, "_api").on_fatal = (/** @type {any} */ error) => {
+    let why = `Python crashed: ${error?.message ?? error}`;
+    if (typeof error?.status === "number") why = `Python exited with status ${error.status}`;
+    else if (/call stack|too much recursion/i.test(why)) why = "Python crashed: recursion overflowed the browser's stack";
+    report(`${why.replace(/\.$/, "")}. It was restarted, so its variables are gone.`);
+  };
+}
+
+// In a sandbox, the first script has had this message, and calls `serve` itself.
+if (self.name === "webjax") self.onmessage = ({ ports }) => serve(ports[0], false);
