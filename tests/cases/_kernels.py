@@ -61,6 +61,16 @@ def independent_elements(x, row, small):
     return lax.fori_loop(0, 9, step, (x, -x, small, 0))
 
 
+def neighbouring_updates(a, b, small, row, at):
+    put = lambda x, new, shift=0: lax.dynamic_update_slice(x, new.astype(x.dtype)[None], (at + shift, 0))
+    apart = put(a, row), put(small, row, 1)
+    one_target = put(b, row * 2), put(b, row * 3, 1)
+    c, d = a + 1, b + 1
+    crossed = put(c, d[at, ::-1]), put(d, c[at, ::-1])
+    chained = put(put(a + 2, row), -row, 1)
+    return apart, one_target, crossed, chained, [put(x, row, k) for k, x in enumerate([b * k for k in range(2, 20)])]
+
+
 def branch_in_a_loop(x):
     def halve_until_small(v):
         return lax.while_loop(lambda v: abs(v).max() > 4, lambda v: v / 2, v)
@@ -119,6 +129,7 @@ PROGRAMS = {
         lambda ids, v: (v[:7].at[ids].add(v), v[:7].at[ids].max(v), v[:7, 0].astype(int).at[ids].add(1)),
         *(i32(3000, lo=-1, hi=9), whole(3000, 3)),
     ),
+    "neighbouring updates": (neighbouring_updates, whole(5, 7), whole(5, 7), i8(5, 7), whole(7), i32(lo=0, hi=4)),
     "loop with a thread for each element": (independent_elements, whole(70, 33), whole(33), i8(70, 33)),
     "loop in one shader": (recurrence, whole(24, 24), whole(50, 24)),
     "loop of dispatches": (recurrence, whole(64, 64), whole(6, 16, 64)),

@@ -133,6 +133,14 @@ def test_one_kernel_has_several_outputs():
 
 
 @only_on("webgpu")
+def test_updates_of_several_arrays_share_a_kernel():
+    def append(keys, values, new):
+        return [lax.dynamic_update_slice(x, new * k, (3, 0)) for k, x in enumerate((keys, values), 2)]
+
+    assert dispatches(append, (64, 32), (64, 32), (1, 32)) == 1
+
+
+@only_on("webgpu")
 def test_a_small_loop_is_one_dispatch_however_long():
     def total(xs):
         return lax.scan(lambda carry, x: (carry + x, carry), 0.0, xs)[0]

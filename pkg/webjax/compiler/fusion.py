@@ -112,17 +112,28 @@ class _Fuser:
         return sorted(found, key=lambda group: -group.rank)
 
     def isolate(self, node: Node, tasks: list[Task]) -> None:
-        """Gives `node` a group that nothing joins."""
-        group = self.start(node, *((tasks[0].schedule, tasks[0].sizes) if tasks else ("opaque", ())))
-        group.members = [(task, {}) for task in tasks]
-        group.reads = {
-            *map(storage_of, node.inputs[:1] if tasks else node.inputs),
-            *[x for t in tasks for x, _ in t.loads],
-        }
-        group.writes, group.op_count = {node}, _MAX_OPS
-        for producer in self.producers(group.reads):
+        """Gives `node` a group that nothing joins, except that updates of slices may go side by side."""
+        reads = {*map(storage_of, node.inputs[:1] if tasks else node.inputs), *[x for t in tasks for x, _ in t.loads]}
+        group = self.groups[-1] if node.op == "update_slice" and self.groups else None
+        if group is None or not self.can_also_update(group, tasks[0], reads):
+            group = self.start(node, *((tasks[0].schedule, tasks[0].sizes) if tasks else ("opaque", ())))
+        group.members += [(task, {}) for task in tasks]
+        group.reads |= reads
+        group.writes, group.op_count = group.writes | {node}, _MAX_OPS
+        for producer in self.producers(reads):
             producer.has_readers = True
         self.writers[node].append(group)
+
+    def can_also_update(self, group: Group, task: Task, reads: set[Node]) -> bool:
+        """The group must be the last to run, and neither update may read what the other overwrites."""
+        if group.node.op != "update_slice" or group.rank != self.clock or group.sizes != task.sizes:
+            return False
+        overwritten, bound = {storage_of(x.inputs[0]) for x in (task.node, *group.writes)}, group.reads | reads
+        return (
+            not (reads & group.writes or reads & group.reads & overwritten)
+            and len(bound) + len(bound & self.large) <= self.max_buffers
+            and sum(len(member.ops) for member, _ in group.members) + len(task.ops) <= _MAX_OPS
+        )
 
     def place(self, task: Task) -> None:
         sources = {source for source, _ in task.loads}

@@ -71,9 +71,9 @@ class _Planner:
 
     def launch(self, group: Group) -> None:
         kernel, nodes = group.kernel()
-        if group.node.op in UPDATES:
-            target = storage_of(group.node.inputs[0])
-            self.slots[group.node] = self.take(target, target not in nodes)
+        for task, _ in group.members if group.node.op in UPDATES else ():
+            target = storage_of(task.node.inputs[0])
+            self.slots[task.node] = self.take(target, target not in nodes)
         for node in nodes:
             if node not in self.slots:
                 self.slots[node] = self.new(node.nbytes)
