@@ -2,10 +2,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup test lint format playground gpu-bundle bench lock
+.PHONY: setup test lint format playground wheel gpu-bundle bench lock
 
 setup: .venv/.installed node_modules/.package-lock.json
 	@$(BIN)/python scripts/install_browser.py
+	@$(BIN)/python scripts/install_python.py
 	@$(BIN)/webjax fetch >/dev/null
 
 test: setup
@@ -24,6 +25,9 @@ format: .venv/.installed
 
 playground: setup
 	$(BIN)/webjax playground $(ARGS)
+
+wheel: .venv/.installed
+	$(BIN)/python -m hatchling build --target wheel
 
 gpu-bundle: setup
 	$(BIN)/python scripts/gpu_bundle.py

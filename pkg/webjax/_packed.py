@@ -1,7 +1,7 @@
 """Imports the modules that the wheel holds in one archive.
 
 A zip compresses each file alone. Compressed together, the internal modules' sources take two fifths less to download.
-They are unchanged, and tracebacks and `inspect` show them. A checkout has no archive, and then this does nothing.
+They are unchanged, and `traceback` and `inspect` show them. A checkout has no archive, and then this does nothing.
 """
 
 import os

@@ -77,8 +77,8 @@ def app_files(app: App, *, form: wheels.Form, title: str, device: str | None, in
     files = runtime_files(form=form, install=install, preinstall=True)
     packages = json.loads(files[f"{RUNTIME}runtime.json"])["packages"]
     app.report_gaps([name for package in packages.values() for name in package["imports"]])
-    script, *others = map(quote, app.files)
-    attributes = {"src": f"app/{script}", "files": " ".join(others), "device": device}
+    script, *others = (quote(f"app/{name}") for name in app.files)
+    attributes = {"src": script, "files": " ".join(others), "device": device}
     page = _APP_PAGE.format(
         title=html.escape(title),
         policy=_APP_POLICY,

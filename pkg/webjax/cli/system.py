@@ -42,6 +42,11 @@ def node() -> Path:
     return Path(playwright.origin).parent / "driver" / ("node.exe" if sys.platform == "win32" else "node")
 
 
+def cached_python() -> Path:
+    """Where `make setup` installs Python."""
+    return assets.cache_folder() / f"python-{assets.PYTHON_VERSION}"
+
+
 def pyodide_python() -> Path | None:
     """A Python whose bytecode is Pyodide's: $WEBJAX_PYTHON, this one, one on PATH, or the one from `make setup`."""
     name = f"python{assets.PYTHON_VERSION}"
@@ -51,7 +56,7 @@ def pyodide_python() -> Path | None:
         return configured
     if importlib.util.MAGIC_NUMBER.hex() == _BYTECODE_MAGIC:
         return Path(sys.executable)
-    found = (shutil.which(name), shutil.which(name, path=assets.cache_folder() / "python-3.14" / "bin"))
+    found = (shutil.which(name), shutil.which(name, path=cached_python() / "bin"))
     return next((Path(program) for program in found if program and _writes_pyodide_bytecode(program)), None)
 
 
