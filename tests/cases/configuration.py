@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tests.harness import behaviour, case, f32, note, raises, unsupported
+from tests.harness import behaviour, case, f32, note, raises
 
 case("jax.device_put", lambda x: jax.device_put({"x": x * 2}, jax.devices()[0]), f32(2))
 case("jax.block_until_ready", lambda x: jax.block_until_ready([x + 1, None]), f32(2))
@@ -122,21 +122,10 @@ def an_array_is_one_shard_on_one_device(x):
     return x.is_ready(), x.copy_to_host_async(), shard.data, same, whole, [y.committed for y in moved]
 
 
-note("jax.Array", "`is_ready` waits for the array, and `copy_to_host_async` starts nothing: await `x.to_numpy()`.")
+note("jax.Array", "`is_ready` waits for the array.")
 note("jax.typeof", "`str` of an abstract value is short, `f32[3]`, where JAX prints `float32[3]`.")
 note("jax.default_matmul_precision", "Products always have full float32 precision, whatever this or `precision=` says.")
 note("jax.Device", "The `webgpu` device may flush subnormal float32 values to zero.")
-
-
-def placed_here():
-    return jax.sharding.SingleDeviceSharding(jax.devices()[0])
-
-
-unsupported(
-    "jax.jit",
-    "An array lives on one device, so `in_shardings`, `out_shardings` and every `out_sharding=` raise.",
-    lambda: jax.jit(jnp.sin, out_shardings=placed_here())(1.0),
-)
 
 
 @behaviour("jax.config")

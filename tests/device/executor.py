@@ -181,3 +181,20 @@ def test_a_profile_names_each_kernel_with_its_time_bytes_and_line():
     assert (kernel.file, kernel.line) == (model.__code__.co_filename, model.__code__.co_firstlineno + 1)
     assert "@compute" in kernel.code
     assert "row 64x100" in str(report)
+
+
+@only_on("webgpu")
+def test_a_read_that_was_started_early_needs_no_further_submit_and_outlasts_later_work():
+    device, advance = jax.devices()[0], jax.jit(lambda x: x.at[0].add(1), donate_argnums=0)
+    x = advance(jnp.zeros(1000))
+    x.copy_to_host_async()
+    submits = device.statistics()["submits"]
+    assert np.asarray(x)[0] == 1
+    assert device.statistics()["submits"] == submits
+    x.copy_to_host_async()
+    y = advance(x)  # This overwrites the buffer whose read is under way.
+    y.copy_to_host_async()
+    z = y * 5
+    assert [np.asarray(y)[0], np.asarray(z)[0], np.asarray(y)[0]] == [2, 10, 2]
+    with expect_error(RuntimeError, match="deleted"):
+        np.asarray(x)

@@ -17,12 +17,13 @@ _SMALL_BYTES = 1024
 class DeviceArray(ConcreteArray):
     """A committed array was placed by the user, and programs that use it run there. Others move where needed."""
 
-    __slots__ = ("_held", "buffer", "committed", "device")
+    __slots__ = ("_arriving", "_held", "buffer", "committed", "device")
     is_fully_addressable = is_fully_replicated = True
 
     def __init__(self, aval: ShapedArray, device: Device, buffer: Buffer, committed: bool = False) -> None:
         self.aval, self.device, self.buffer, self.committed = aval, device, buffer, committed
         self._held: np.ndarray | None = None
+        self._arriving: Any = None
 
     def resident(self) -> Buffer:
         """The buffer on `self.device`."""
@@ -39,7 +40,8 @@ class DeviceArray(ConcreteArray):
         if self._held is not None:
             return self._held
         self._check_alive()
-        return self._remember(self.device.get(self.buffer, self.aval))
+        arriving, self._arriving = self._arriving, None
+        return self._remember(arriving() if arriving else self.device.get(self.buffer, self.aval))
 
     async def to_numpy(self) -> np.ndarray:
         """The values. Unlike `np.asarray`, this also works in browsers where Python cannot block."""
@@ -72,15 +74,17 @@ class DeviceArray(ConcreteArray):
         return True
 
     def copy_to_host_async(self) -> None:
-        """A hint that changes nothing. To read without blocking, await `to_numpy`."""
+        """Starts the next blocking read now, so that it need not wait for work that is queued in between."""
         self._check_alive()
+        if self._held is None and self._arriving is None:
+            self._arriving = self.device.start_get(self.buffer, self.aval)
 
     def is_deleted(self) -> bool:
         return self.buffer is None and self._held is None
 
     def delete(self) -> None:
         """Frees the memory now."""
-        self.buffer = self._held = None
+        self.buffer = self._held = self._arriving = None
 
     def devices(self) -> set[Device]:
         return {self.device}

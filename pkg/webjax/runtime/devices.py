@@ -36,6 +36,10 @@ class Device:
         """Waits for a buffer's values."""
         raise NotImplementedError
 
+    def start_get(self, buffer: Buffer, aval: ShapedArray) -> Callable[[], np.ndarray] | None:
+        """Starts a `get` and returns what finishes it, or None if an early start gains nothing."""
+        return None
+
     async def get_async(self, buffer: Buffer, aval: ShapedArray) -> np.ndarray:
         return self.get(buffer, aval)
 

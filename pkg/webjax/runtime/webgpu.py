@@ -79,6 +79,17 @@ class WebGPUDevice(ExecutorDevice):
         except ffi.JsException as error:
             self.fail(error)
 
+    def start_get(self, buffer: Handle, aval: ShapedArray) -> Callable[[], np.ndarray] | None:
+        if not ffi.can_run_sync():
+            return None
+        try:
+            arriving = self._read(self.executor.read, buffer, aval)
+        except ffi.JsException as error:
+            self.fail(error)
+        # A failure also marks the arrays, so one that nobody waits for needs no warning from asyncio.
+        arriving.add_done_callback(lambda done: done.cancelled() or done.exception())
+        return lambda: values_of(self.block_on(lambda: arriving, "Reading an array from the GPU"), aval)
+
     async def get_async(self, buffer: Handle, aval: ShapedArray) -> np.ndarray:
         try:
             return values_of(await self._read(self.executor.read, buffer, aval), aval)
