@@ -3,6 +3,9 @@
 import { WebjaxError } from "./errors.js";
 import { fetchBytes } from "./site.js";
 
+/** The encodings that Python and the web name differently. */
+const WEB_NAMES = new Map(Object.entries({ cp932: "shift_jis", cp936: "gbk", cp949: "euc-kr", cp950: "big5", "mac-roman": "macintosh" }));
+
 /**
  * The code between a cell's tags. Inside a <script>, `<` and `&` need no escaping.
  * @param {HTMLElement} cell
@@ -43,7 +46,7 @@ export function decodeSource(bytes, name) {
   const declared = /^(?:.*\r?\n)??[ \t]*#.*?coding[:=][ \t]*([-\w.]+)/.exec(start)?.[1].replace(/_/g, "-").replace(/^latin-/i, "latin");
   const encoding = start.startsWith("ÿþ") ? "utf-16le" : start.startsWith("þÿ") ? "utf-16be" : (declared?.replace(/-sig$/i, "") ?? "utf-8");
   try {
-    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
+    return new TextDecoder(WEB_NAMES.get(encoding.toLowerCase()) ?? encoding, { fatal: true }).decode(bytes);
   } catch {
     throw new WebjaxError(`${name} cannot be read as ${encoding}. Save it as UTF-8.`);
   }

@@ -65,6 +65,11 @@ class Runtime extends EventTarget {
     this.#sinks = new Sinks((id, message) => void this.#current?.session.ask("receive", id, message).catch(() => {}), options.onOutput);
   }
 
+  /** @returns {ReadonlyMap<string, Blob>} */
+  get files() {
+    return this.#files;
+  }
+
   /** The present worker, or a new one, once Python is up in it. */
   async ready() {
     if (this.#disposal.signal.aborted) throw new WebjaxError("This runtime has been disposed of.");
@@ -72,7 +77,11 @@ class Runtime extends EventTarget {
       const session = new Session(this.#site, Boolean(this.#options.sandbox), {
         write: (id, stream, text) => this.#sinks.write(id, stream, text),
         display: (id, message) => this.#sinks.display(id, message),
-        file: (name, content) => void (content ? this.#files.set(name, content) : this.#files.delete(name)),
+        file: (name, content) => {
+          if (content) this.#files.set(name, content);
+          else this.#files.delete(name);
+          this.dispatchEvent(new CustomEvent("filechange", { detail: name }));
+        },
         device: (device) => void (this.device = device),
         crash: (error) => this.#current?.booted && this.#restart(error),
       });

@@ -94,6 +94,8 @@ export type Value = Scalar | TypedArray | NDArray | Value[] | Map<Value, Value> 
 /** One Python. Runs, calls and installs take turns, in the order in which they were asked for. */
 export interface Runtime extends EventTarget {
   readonly device: Device;
+  /** The working folder. When Python changes a file, the runtime gets a `filechange` event with its name as `detail`. */
+  readonly files: ReadonlyMap<string, Blob>;
   /** Gives the value of the code's last expression, or undefined if JavaScript has nothing like it. */
   run<T = Value | undefined>(code: string, options?: RunOptions): Promise<T>;
   /** `name` is "function", "object.method" or "module:function". Arrays arrive as numpy arrays. */

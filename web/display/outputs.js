@@ -136,6 +136,7 @@ export class Outputs {
   #announce = () => {
     if (this.#wasLive === this.live) return;
     this.#wasLive = !this.#wasLive;
+    this.#element.toggleAttribute("data-live", this.#wasLive);
     this.#element.dispatchEvent(new Event("livechange"));
   };
 }

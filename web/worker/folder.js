@@ -1,12 +1,19 @@
 // Python's working folder. The page keeps a copy of it, since it may have to end this worker at any moment.
 
 const ROOT = "/work";
+// A program that is never idle has its files reported as it closes them: a burst at once, and then one at each interval.
+const BURST = 20;
+const INTERVAL_MS = 250;
+const WRITABLE = 3;
 
 export class Folder {
   #FS;
   #report;
   /** @type {Map<string, string>} How each file looked when the page last had it. */
   #stamps = new Map();
+  #busyUntil = 0;
+  /** Whether the file that is open is the page's own. */
+  #writing = false;
 
   /**
    * @param {any} FS Emscripten's file system.
@@ -17,6 +24,23 @@ export class Folder {
     this.#report = report;
     FS.mkdirTree(ROOT);
     FS.chdir(ROOT);
+    const { close, rename } = FS;
+    FS.close = (/** @type {{flags: number, path: string}} */ stream) => {
+      close(stream);
+      if (stream.flags & WRITABLE) this.#changed(stream.path);
+    };
+    FS.rename = (/** @type {string} */ from, /** @type {string} */ to) => {
+      rename(from, to);
+      this.#changed(FS.lookupPath(to).path);
+    };
+  }
+
+  /** @param {string | undefined} path */
+  #changed(path) {
+    const now = performance.now();
+    if (this.#writing || !path?.startsWith(`${ROOT}/`) || this.#busyUntil - now > BURST * INTERVAL_MS) return;
+    this.#busyUntil = Math.max(this.#busyUntil, now) + INTERVAL_MS;
+    this.reportChanges();
   }
 
   /**
@@ -27,10 +51,13 @@ export class Folder {
     const bytes = new Uint8Array(await content.arrayBuffer());
     const path = `${ROOT}/${name}`;
     try {
+      this.#writing = true;
       this.#FS.mkdirTree(path.slice(0, path.lastIndexOf("/")));
       this.#FS.writeFile(path, bytes, { canOwn: true });
     } catch {
       throw new Error(`Cannot write ${name}: it is a folder, or one of its folders is a file.`);
+    } finally {
+      this.#writing = false;
     }
     this.#stamps.set(name, this.#settle(this.#FS.lookupPath(path).node));
   }
