@@ -1,130 +1,99 @@
-// Runs the training example in a worker, and shows what it prints as text and as loss curves.
+// Puts the playground together.
 
-import { drawChart } from "./chart.js";
+import { CodeEditor } from "./code-editor.js";
+import { setUpDevices } from "./devices.js";
+import { byId } from "./dom.js";
+import { Files } from "./files.js";
+import { Inspector } from "./inspector.js";
+import { setUpMenus } from "./menus.js";
+import { keepOffline } from "./offline.js";
+import { Python } from "./python.js";
+import { FILENAME, Runner } from "./runner.js";
+import { Screen } from "./screen.js";
+import { loadSettings, saveSettings } from "./settings.js";
+import { showTab } from "./tabs.js";
+import { Workspace } from "./workspace.js";
 
-/** @type {typeof import("../pkg/webjax/cli/js/launch.js")} The server puts that folder at runtime/. */
-const { launch } = await import(new URL("runtime/launch.js", import.meta.url).href);
+/** How long live mode waits after a key: longer for code that looks half typed. */
+const PAUSE_MS = { whole: 350, broken: 1200 };
 
-const EXAMPLE = "examples/mnist.py";
-const LOSS_LINE = /^(\w+) step +(\d+)\/(\d+) +loss (\d+\.\d+)$/;
-const ACCURACY_LINE = /^(\w+) held-out accuracy (\S+)/;
+const live = /** @type {HTMLInputElement} */ (byId("live"));
+const title = /** @type {HTMLInputElement} */ (byId("title"));
+const goToLine = (/** @type {number} */ line) => editor.goToLine(line);
 
-const byId = (/** @type {string} */ id) => /** @type {HTMLElement} */ (document.getElementById(id));
-const [button, status, output, chart, legend] = ["run", "status", "output", "chart", "legend"].map(byId);
-const device = /** @type {HTMLSelectElement} */ (byId("device"));
+const workspace = new Workspace(opened);
+const editor = new CodeEditor(byId("editor"), edited, run);
+const python = new Python();
+const inspector = new Inspector({ filename: FILENAME, goToLine });
+const runner = new Runner({ python, editor, inspector, screen: new Screen(goToLine) });
+const files = new Files({ workspace, python, editor });
+let pause = 0;
 
-/** @type {Map<string, import("./chart.js").Curve>} */
-const curves = new Map();
-let unfinishedLine = "";
-/** @type {(() => void) | null} */
-let stopWorker = null;
-
-function start() {
-  curves.clear();
-  unfinishedLine = "";
-  output.replaceChildren();
-  drawCurves();
-  const script = `/${EXAMPLE}`;
-  const job = { script, args: [], device: device.value, cwd: "/examples", env: {}, folders: [], reportBytecode: false };
-  stopWorker = launch(job, handle);
-  showState("starting", "Starting Python…");
+/** @param {import("./workspace.js").Program} program */
+function opened(program) {
+  editor.open(program.code);
+  title.value = program.title;
+  document.title = `${program.title} · webjax playground`;
+  byId("sandboxed").hidden = !program.sandbox;
+  files.draw();
+  showTab("output");
+  restart(program.autorun);
 }
 
-/**
- * @param {"done" | "failed" | "stopped"} state
- * @param {string} message
- */
-function finish(state, message) {
-  stopWorker?.();
-  stopWorker = null;
-  showState(state, message);
+/** @param {boolean} andRun */
+function restart(andRun) {
+  clearTimeout(pause);
+  void runner.prepare(workspace.current);
+  if ((andRun || live.checked) && !workspace.current.held) void runner.run(workspace.current, false);
 }
 
-/**
- * @param {string} state
- * @param {string} message
- */
-function showState(state, message) {
-  status.dataset.state = state;
-  if (status.textContent !== message) status.textContent = message; // A screen reader speaks at each change.
-  button.textContent = stopWorker ? "Stop" : "Run";
-  device.disabled = stopWorker !== null;
+/** @param {string} code */
+function edited(code) {
+  workspace.edit({ code });
+  runSoon();
 }
 
-/** @param {import("../pkg/webjax/cli/js/boot.js").RunEvent} event */
-function handle(event) {
-  if (event.type === "stdout") {
-    showState("running", `Training on ${device.value}…`);
-    print(event.text, "stdout");
-    const lines = (unfinishedLine + event.text).split("\n");
-    unfinishedLine = lines.pop() ?? "";
-    lines.forEach(readProgress);
-    drawCurves();
-  } else if (event.type === "stderr") {
-    print(event.text, "stderr");
-  } else if (event.type === "failure") {
-    print(`${event.message}\n`, "stderr");
-    finish("failed", "Python could not run. The output says why.");
-  } else if (event.type === "exit") {
-    if (event.status === 0) finish("done", `Finished on ${device.value}`);
-    else finish("failed", "The program failed. The output says why.");
-  }
+function runSoon() {
+  clearTimeout(pause);
+  if (!live.checked || workspace.current.held) return;
+  pause = window.setTimeout(() => runner.run(workspace.current, true), editor.looksWhole() ? PAUSE_MS.whole : PAUSE_MS.broken);
 }
 
-/**
- * @param {string} text
- * @param {"stdout" | "stderr"} stream
- */
-function print(text, stream) {
-  const atEnd = output.scrollHeight - output.scrollTop - output.clientHeight < 24;
-  output.append(textElement("span", stream, text));
-  if (atEnd) output.scrollTop = output.scrollHeight;
+function run() {
+  clearTimeout(pause);
+  workspace.current.held = false;
+  if (!byId("files").hidden) showTab("output");
+  void runner.run(workspace.current, false);
 }
 
-/** @param {string} line */
-function readProgress(line) {
-  const loss = LOSS_LINE.exec(line);
-  if (loss) {
-    const [, name, step, steps, value] = loss;
-    const curve = curves.get(name) ?? { steps: Number(steps), points: [] };
-    curve.points.push([Number(step), Number(value)]);
-    curves.set(name, curve);
-  }
-  const [, name, accuracy] = ACCURACY_LINE.exec(line) ?? [];
-  const curve = curves.get(name);
-  if (curve) curve.accuracy = accuracy;
-}
+byId("run").onclick = run;
+byId("stop").onclick = () => {
+  if (byId("stop").ariaDisabled === "true") return;
+  clearTimeout(pause);
+  runner.stop();
+};
+title.oninput = () => workspace.edit({ title: title.value });
+live.checked = loadSettings().live === true;
+live.onchange = () => {
+  saveSettings({ live: live.checked });
+  runSoon();
+};
+addEventListener(
+  "keydown",
+  (event) => {
+    if (!(event.ctrlKey || event.metaKey) || event.altKey || event.shiftKey || !["Enter", "s"].includes(event.key)) return;
+    event.preventDefault();
+    event.stopPropagation();
+    if (event.key === "s") workspace.download();
+    else if (!event.repeat) run();
+  },
+  true,
+);
+if (/Mac|iPhone|iPad/.test(navigator.userAgent)) byId("run").children[1].textContent = "⌘ ↵";
 
-function drawCurves() {
-  drawChart(chart, [...curves.values()]);
-  legend.replaceChildren(
-    ...[...curves].map(([name, { accuracy }], i) =>
-      textElement("li", `series-${i}`, name.toUpperCase() + (accuracy ? `: ${accuracy} of unseen digits right` : "")),
-    ),
-  );
-}
-
-/**
- * @param {string} tag
- * @param {string} className
- * @param {string} textContent
- */
-function textElement(tag, className, textContent) {
-  return Object.assign(document.createElement(tag), { className, textContent });
-}
-
-async function describeAdapter() {
-  const adapter = await navigator.gpu?.requestAdapter({ powerPreference: "high-performance" });
-  if (!adapter) return "This browser has no WebGPU adapter. The wasm device works without one.";
-  const { vendor, architecture, description, isFallbackAdapter } = adapter.info;
-  const name = description || `${vendor} ${architecture}`.trim() || "unnamed";
-  return `WebGPU adapter: ${name}${isFallbackAdapter ? " (software)" : ""}`;
-}
-
-const requestedDevice = new URLSearchParams(location.search).get("device");
-if ([...device.options].some(({ value }) => value === requestedDevice)) device.value = `${requestedDevice}`;
-button.addEventListener("click", () => (stopWorker ? finish("stopped", "Stopped") : start()));
-new ResizeObserver(drawCurves).observe(chart);
-start();
-byId("adapter").textContent = await describeAdapter();
-byId("source").textContent = await (await fetch(EXAMPLE)).text();
+python.addEventListener("restart", () => inspector.forgetPython());
+// The offline copy waits, so as not to take bandwidth from the first run.
+python.addEventListener("started", () => void keepOffline(), { once: true });
+setUpDevices(python, () => restart(false));
+setUpMenus(workspace);
+await workspace.follow();
