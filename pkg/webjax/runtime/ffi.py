@@ -1,5 +1,6 @@
 """The little of Pyodide's foreign function interface that the runtime needs."""
 
+import importlib
 import re
 from base64 import b64encode
 from collections.abc import Awaitable, Callable
@@ -42,12 +43,23 @@ def _module_url(name: str) -> str:
     return "data:text/javascript;base64," + b64encode(f"{source}\n//# sourceURL=webjax/{name}".encode()).decode()
 
 
+def _hosted(name: str) -> Any:
+    """The module, if the host has imported it from the site's own files. Then the page's policy may forbid eval."""
+    try:
+        return getattr(importlib.import_module("_webjax_host").executors, name)
+    except (ImportError, AttributeError):
+        return None
+
+
 async def import_module(name: str) -> Any:
     """Imports one of the JavaScript modules in `js/`."""
-    return await run_js("(url) => import(url)")(_module_url(name))
+    return _hosted(name) or await run_js("(url) => import(url)")(_module_url(name))
 
 
 def evaluate_module(name: str, export: str) -> Any:
     """One export of a module in `js/`, without waiting. The module and those that it imports share one scope."""
+    if module := _hosted(name):
+        return getattr(module, export)
     source = _IMPORT.sub(lambda match: _source(match[2]), _source(name)).replace("\nexport ", "\n")
+    source = source.replace("import.meta.url", '""')
     return run_js(f'(() => {{"use strict";\n{source}\nreturn {export};\n}})()\n//# sourceURL=webjax/{name}')

@@ -91,6 +91,9 @@ function serve({ data: { memory, at, scratch } }) {
   }
 }
 
+const WORKER_NAME = "webjax-wasm";
+if (globalThis.name === WORKER_NAME) globalThis.onmessage = serve;
+
 export class Team {
   #memory;
   #control;
@@ -103,12 +106,14 @@ export class Team {
     this.#memory = memory;
     this.#control = new Int32Array(memory.buffer, 0, 64);
     const source = `${instantiate}\n${takeShares}\nonmessage = ${serve}`;
-    const url = URL.createObjectURL(new Blob([source], { type: "text/javascript" }));
+    // Where this file has an address it is its own worker, which a strict security policy allows.
+    const hosted = import.meta.url.startsWith("http");
+    const url = hosted ? import.meta.url : URL.createObjectURL(new Blob([source], { type: "text/javascript" }));
     /** How many workers have started. A page's security policy may forbid them. */
     this.size = 0;
     const start = (/** @type {number} */ scratch) =>
       new Promise((resolve) => {
-        const worker = new Worker(url);
+        const worker = new Worker(url, hosted ? { type: "module", name: WORKER_NAME } : {});
         worker.onmessage = () => resolve(this.size++);
         worker.onerror = (event) => resolve(event.preventDefault());
         worker.postMessage({ memory, at: WORDS, scratch });
