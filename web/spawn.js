@@ -10,7 +10,8 @@ import { SITE } from "./site.js";
 
 const ENTRY = "worker/main.js";
 // A frame made from text inherits the page's security policy, and policies name this script by its hash: never change it.
-const FRAME_SCRIPT = "onmessage=e=>{if(e.source===parent)import(URL.createObjectURL(new Blob([e.data],{type:'text/javascript'}))).then(m=>m.default(e.ports),()=>e.ports[1].postMessage(0))};parent.postMessage('webjax','*')";
+const FRAME_SCRIPT =
+  "const say=m=>parent.postMessage(m,'*');onmessage=e=>{if(e.source!==parent)return;try{const w=new Worker(e.data[0],{type:'module'});w.onerror=v=>v.message||say('failed');w.postMessage(e.data[1],e.ports)}catch{say('failed')}};say('ready')";
 const FRAME_WAIT_MS = 10_000;
 const BLOCKED = "Check that the page's Content-Security-Policy allows it, as docs/embedding.md describes.";
 
@@ -26,49 +27,41 @@ export function spawnWorker(port, _site, fail) {
   return () => worker.terminate();
 }
 
-/** @type {Spawn} */
+/**
+ * The frame makes the origin opaque in every browser. Its worker comes from a data URL, since one from its blob would be
+ * no secure context, and so have no WebGPU.
+ * @type {Spawn}
+ */
 export function spawnSandbox(port, site, fail) {
   const frame = document.createElement("iframe");
   frame.sandbox.add("allow-scripts");
-  frame.hidden = true;
+  frame.style.setProperty("display", "none", "important");
   frame.title = "Python's sandbox";
   frame.srcdoc = `<script>${FRAME_SCRIPT}</script>`;
-  const control = new MessageChannel();
-  const blocked = () => fail(`Could not start the sandbox. ${BLOCKED}`);
-  control.port1.onmessage = blocked;
-
-  const ended = new AbortController();
+  const blocked = `Could not start the sandbox. ${BLOCKED}`;
+  const script = `onmessage = ({ data, ports: [port] }) => import((${link})(data, {})).then(
+    ({ serve }) => serve(port, true), () => port.postMessage({ method: "crash", args: [${JSON.stringify(blocked)}] }));`;
   const sources = site.then((files) => gather(ENTRY, (path) => files.read(path)));
   sources.catch((error) => fail(error.message));
-  // A script that a policy blocks says nothing. One that ran has spoken by the time that its frame has loaded.
+
+  const ended = new AbortController();
   let spoken = false;
-  frame.onload = () => setTimeout(() => spoken || ended.signal.aborted || blocked(), FRAME_WAIT_MS);
-  const begin = async (/** @type {MessageEvent} */ event) => {
-    if (spoken || event.source !== frame.contentWindow) return;
-    spoken = true;
-    const script = `onmessage = ({ ports }) => import((${link})(${JSON.stringify(await sources.catch(() => ({})))}, {}))
-      .then(({ serve }) => serve(ports[0], true), () => postMessage(0));`;
-    const module = `export default (ports) => (${startInFrame})(${JSON.stringify(script)}, ports);`;
-    frame.contentWindow?.postMessage(module, "*", [port, control.port2]);
+  // A script that a policy blocks says nothing. A frame loads again only when something has moved or led it away.
+  frame.onload = () => {
+    setTimeout(() => spoken || fail(blocked), FRAME_WAIT_MS);
+    frame.onload = () => fail("The page replaced Python's sandbox.");
   };
-  addEventListener("message", begin, { signal: ended.signal });
+  const listen = (/** @type {MessageEvent} */ { source, data }) => {
+    if (source !== frame.contentWindow) return;
+    if (data === "failed") fail(blocked);
+    const url = `data:text/javascript,${encodeURIComponent(script)}`;
+    if (!spoken) sources.then((modules) => frame.contentWindow?.postMessage([url, modules], "*", [port]), () => {});
+    spoken = true;
+  };
+  addEventListener("message", listen, { signal: ended.signal });
   document.documentElement.append(frame);
   return () => {
     ended.abort();
-    control.port1.close();
     frame.remove();
   };
-}
-
-/**
- * Runs in the frame, from its text. Chromium starts no module worker from an opaque origin's blob, so this one is
- * classic, and imports the modules.
- * @param {string} script
- * @param {MessagePort[]} ports
- */
-function startInFrame(script, [port, control]) {
-  const worker = new Worker(URL.createObjectURL(new Blob([script], { type: "text/javascript" })), { name: "sandbox" });
-  worker.onerror = (event) => event.message || control.postMessage(0);
-  worker.onmessage = ({ data }) => data === 0 && control.postMessage(0);
-  worker.postMessage(null, [port]);
 }

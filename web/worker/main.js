@@ -67,7 +67,7 @@ export function serve(port, sandboxed) {
         output.send(session.current_output(), message, [...(transfer ?? [])]),
     });
     pyodide.registerJsModule("_webjax_worker", {
-      write: output.write.bind(output),
+      select_output: output.select.bind(output),
       raise_signal: () => signals.raise(),
       site_packages: JSON.stringify(manifest.packages),
       device: (/** @type {string} */ name, /** @type {string} */ kind) => page.tell("device", [name, kind]),

@@ -31,14 +31,18 @@ export class Output {
     this.#signals = signals;
   }
 
+  /** @param {number} id The run that the following text is from. */
+  select(id) {
+    this.flush();
+    this.#id = id;
+  }
+
   /**
-   * @param {number} id The run that wrote it.
    * @param {string} stream
    * @param {string} text
    */
-  write(id, stream, text) {
-    if (id !== this.#id || stream !== this.#stream) this.flush();
-    this.#id = id;
+  #write(stream, text) {
+    if (stream !== this.#stream) this.flush();
     this.#stream = stream;
     this.#text += text;
     const now = performance.now();
@@ -64,14 +68,14 @@ export class Output {
   }
 
   /**
-   * Takes what is written to a file descriptor, below Python's streams, for the run that wrote last.
+   * What Pyodide writes a file descriptor's bytes to.
    * @param {string} stream
    */
   descriptor(stream) {
-    const decoder = new TextDecoder();
+    const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
     return {
       write: (/** @type {Uint8Array} */ bytes) => {
-        this.write(this.#id, stream, decoder.decode(bytes, { stream: true }));
+        this.#write(stream, decoder.decode(bytes, { stream: true }));
         return bytes.length;
       },
     };

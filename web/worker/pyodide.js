@@ -10,10 +10,6 @@ const TYPES = { "pyodide.asm.wasm": "application/wasm", "python_stdlib.zip": "ap
  * @returns {Promise<import("pyodide").PyodideAPI>}
  */
 export async function loadPython(read, load) {
-  // Pyodide takes a worker where this works for one that cannot import modules. The sandbox's can.
-  Reflect.set(self, "importScripts", () => {
-    throw new TypeError("This worker imports modules, not scripts.");
-  });
   const responses = Object.entries(TYPES).map(async ([name, type]) => {
     const response = new Response(await read(`pyodide/${name}`), { headers: { "Content-Type": type } });
     return /** @type {const} */ ([INDEX + name, response]);

@@ -44,7 +44,6 @@ export class Signals {
     if (this.#shared?.[0]) return Atomics.exchange(this.#shared, 0, 0);
     if (!this.#raised) return 0;
     this.#raised = false;
-    this.#update();
     return SIGINT;
   }
 

@@ -39,7 +39,8 @@ class Interrupts:
 
     def _on_signal(self, number: int, frame: FrameType | None) -> None:
         task, targets = asyncio.current_task(), self._targets()
-        if task in targets:
+        # Python would only print an exception from a finalizer, and go on.
+        if task in targets and not (frame and frame.f_code.co_name == "__del__"):
             targets.remove(task)
             if not isinstance(sys.exception(), STOPS):
                 raise KeyboardInterrupt

@@ -32,7 +32,7 @@ _CANCELLED = json.dumps({"error": program.describe(asyncio.CancelledError(), Non
 class Session:
     def __init__(self) -> None:
         self.interrupts = Interrupts(worker.raise_signal)
-        self.streams = [streams.open_stream(name, worker.write) for name in ("stdout", "stderr")]
+        self.streams = streams.open_streams(worker.select_output)
         sys.stdout, sys.stderr = self.streams
         sys.path[0] = _FOLDER
         sys.dont_write_bytecode = True
@@ -133,7 +133,9 @@ class Session:
                 del sys.modules[name]
         vars(self.main).clear()
         self.main = program.new_main()
-        sys.stdout, sys.stderr = self.streams
+        for name in ("last_exc", "last_type", "last_value", "last_traceback"):
+            vars(sys).pop(name, None)
+        sys.stdout, sys.stderr = self.streams = streams.open_streams(worker.select_output)
         os.makedirs(_FOLDER, exist_ok=True)
         os.chdir(_FOLDER)
         for name, value in self.settings.items():
