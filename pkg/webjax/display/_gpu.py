@@ -29,12 +29,11 @@ async def keep_pace() -> None:
     if "webgpu" in devices.started:
         from pyodide.ffi import JsException
 
-        from webjax.runtime.handles import raise_from_js
-
+        device: Any = devices.started["webgpu"]
         try:
-            await presenter(devices.started["webgpu"]).keepPace()
+            await presenter(device).keepPace()
         except JsException as error:
-            raise_from_js(error)
+            device.fail(error)
 
 
 def start_reading(arrays: Sequence[Any]) -> Awaitable[list[np.ndarray]]:
@@ -42,19 +41,19 @@ def start_reading(arrays: Sequence[Any]) -> Awaitable[list[np.ndarray]]:
     from pyodide.ffi import JsException, to_js
 
     from webjax.core import host
-    from webjax.runtime.handles import raise_from_js
 
     remote = {i: x for i, x in enumerate(arrays) if on_gpu(x)}
     if remote:
         pairs = [n for x in remote.values() for n in (x.resident().number, x.nbytes)]
-        promise = presenter(next(iter(remote.values())).device).gather(to_js(pairs))
+        device = next(iter(remote.values())).device
+        promise = presenter(device).gather(to_js(pairs))
 
     async def finish() -> list[np.ndarray]:
         found, offset = list(arrays), 0
         try:
             data = np.frombuffer((await promise).to_bytes() if remote else b"", np.uint8)
         except JsException as error:
-            raise_from_js(error)
+            device.fail(error)
         for i, x in remote.items():
             found[i] = host.from_bytes(data[offset : offset + x.nbytes], x.dtype, x.shape)
             offset += -(-x.nbytes // 4) * 4
