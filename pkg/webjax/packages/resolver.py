@@ -170,7 +170,7 @@ class _Provider(resolvelib.AbstractProvider[Requirement, _Candidate, str]):
         return self.needs[candidate][0]
 
     def read_needs(self, release: Release, extras: frozenset[str]) -> tuple[list[Requirement], list[str]]:
-        title, needs, omitted = f"{release.name} {release.version}", [], []
+        title, needs, omitted = f"{release.name} {release.version}", list[Requirement](), list[Requirement]()
         wheel = self.wheels.get(release)
         if wheel is None and release.name not in self.platform.present:
             raise _Unknown(self.download(release))

@@ -8,6 +8,8 @@ import numpy as np
 
 BFLOAT16 = np.dtype("V2")
 """Stands for bfloat16, which numpy lacks. It is also what a .npy file calls that type."""
+FLOAT8_E4M3, FLOAT8_E5M2 = np.dtype([("e4m3", "u1")]), np.dtype([("e5m2", "u1")])
+"""These can only be read, into wider types."""
 _MAX_AXES = 32
 
 

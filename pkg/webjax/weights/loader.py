@@ -8,7 +8,7 @@ import numpy as np
 from webjax.core import dtypes, host
 from webjax.transfer.streams import Stream
 from webjax.weights import arrays
-from webjax.weights.entries import BFLOAT16, Entry, WeightsError, brief
+from webjax.weights.entries import BFLOAT16, Entry, Mismatch, WeightsError, brief
 
 _PIECE = 1 << 15
 """How many elements are converted at once."""
@@ -49,6 +49,8 @@ class Loader:
     def target(self, entry: Entry) -> np.dtype[Any]:
         if self.floats is not None and entry.dtype.kind in "fV":
             return self.floats
+        if entry.dtype.names:
+            raise Mismatch(f"Tensor {brief(entry.name)} holds 8-bit floats. Name a wider type, as in dtype='bfloat16'.")
         if entry.dtype == BFLOAT16:
             return BFLOAT16
         return np.dtype(self.jax.dtypes.canonicalize_dtype(np.dtype(entry.dtype.name)))

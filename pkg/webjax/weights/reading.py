@@ -132,7 +132,7 @@ async def _read_numpy(stream: Stream, start: bytes, loader: Loader) -> Any:
             while piece := await stream.read(CHUNK_BYTES):
                 file.write(piece)
             stream = FileStream(file, stream.name, file.tell())
-        archive, entries, tensors = npy.Archive(stream), [], {}
+        archive, entries, tensors = npy.Archive(stream), [], dict[str, Any]()
         for name in archive.members:
             with contextlib.closing(archive.open(name)) as member:
                 entries.append(await npy.read_header(member, await _start(member), name))

@@ -8,13 +8,25 @@ from typing import Any, NoReturn
 import numpy as np
 
 from webjax.transfer.streams import Stream
-from webjax.weights.entries import BFLOAT16, Entry, WeightsError, are_counts, brief, check_length, checked_shape
+from webjax.weights.entries import (
+    BFLOAT16,
+    FLOAT8_E4M3,
+    FLOAT8_E5M2,
+    Entry,
+    WeightsError,
+    are_counts,
+    brief,
+    check_length,
+    checked_shape,
+)
 
 MAX_HEADER_BYTES = 100_000_000
 METADATA = "__metadata__"
 _DTYPES: dict[str, np.dtype[Any]] = {
     "BOOL": np.dtype(bool),
     "BF16": BFLOAT16,
+    "F8_E4M3": FLOAT8_E4M3,
+    "F8_E5M2": FLOAT8_E5M2,
     "C64": np.dtype("<c8"),
     **{f"{kind.upper()}{8 * n}": np.dtype(f"<{kind}{n}") for kind in "iu" for n in (1, 2, 4, 8)},
     **{f"F{8 * n}": np.dtype(f"<f{n}") for n in (2, 4, 8)},

@@ -24,7 +24,6 @@ from webjax.weights.safetensors import METADATA
 
 KEY, VERSION = "webjax.tree", 1
 _TENSOR_KINDS = ("array", "weak", "key", "numpy", "numpy_scalar")
-_PYTHON_TYPES = {"i": int, "u": int, "f": float, "c": complex}
 
 
 def _named_leaves(tree: Any) -> tuple[dict[str, Any], Any]:
@@ -97,14 +96,15 @@ class TreeLoader(Loader):
 
     def __init__(self, like: Any) -> None:
         super().__init__()
-        self.like, self.treedef = (None, None) if like is None else _named_leaves(like)
+        leaves, self.treedef = _named_leaves(like)
+        self.like = None if like is None else leaves
         self.leaves: dict[str, dict[str, Any]] = {}
 
     def prepare(self, file: str, entries: Sequence[Entry], metadata: dict[str, str]) -> None:
         self.file, stored = file, {entry.name: entry for entry in entries}
         plain = {"version": VERSION, "leaves": [{"name": name, "kind": "array"} for name in stored]}
         try:
-            self.layout = json.loads(metadata[KEY]) if KEY in metadata else plain
+            self.layout: Any = json.loads(metadata[KEY]) if KEY in metadata else plain
             if (version := self.layout["version"]) == VERSION:
                 self.leaves = {leaf["name"]: leaf for leaf in self.layout["leaves"]}
                 if {name for name, leaf in self.leaves.items() if leaf["kind"] in _TENSOR_KINDS} != stored.keys():
@@ -155,7 +155,7 @@ class TreeLoader(Loader):
             case {"kind": "numpy_scalar"}:
                 return tensors[name][()]
             case {"kind": "weak"}:
-                return self.jax.lax.convert_element_type(tensors[name], _PYTHON_TYPES[tensors[name].dtype.kind])
+                return arrays.weakened(tensors[name])
             case {"kind": "key", "impl": impl}:
                 return self.jax.random.wrap_key_data(tensors[name], impl=impl)
             case {"kind": "value", "value": value}:

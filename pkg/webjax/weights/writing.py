@@ -122,7 +122,7 @@ async def write(
         elif kind == ".safetensors":
             await _write_safetensors(create(path), described, metadata)
         else:
-            shards, weight_map = _split(described, shard_bytes or 1 << 30), {}
+            shards, weight_map = _split(described, shard_bytes or 1 << 30), dict[str, str]()
             for number, shard in enumerate(shards, 1):
                 name = f"{path.name[: -len(_INDEX)]}-{number:05}-of-{len(shards):05}.safetensors"
                 await _write_safetensors(create(path.with_name(name)), shard, metadata)
