@@ -12,6 +12,7 @@ from webjax.numpy import _methods  # noqa: F401 - gives Array its operators
 
 if TYPE_CHECKING:
     from webjax.compat import *  # noqa: F403
+    from webjax.packages import *  # noqa: F403
     from webjax.runtime.devices import *  # noqa: F403
     from webjax.runtime.profiling import *  # noqa: F403
     from webjax.transforms.autodiff import *  # noqa: F403
@@ -47,6 +48,7 @@ __getattr__, __dir__ = lazy_package(
         ".transforms.meshes",
         ".transforms.parallel",
         ".runtime.profiling",
+        ".packages",
     ],
     submodules=[
         *("numpy", "lax", "nn", "random", "scipy", "tree", "tree_util", "flatten_util", "image", "ops", "debug"),
