@@ -48,7 +48,9 @@ progress { position: absolute; inset: auto 0 0; width: 100%; height: 3px; border
 progress::-webkit-progress-bar { background: none; }
 progress::-webkit-progress-value { background: var(--accent); }
 progress::-moz-progress-bar { background: var(--accent); }
-.result { padding: 12px 14px; border-top: 1px solid var(--line); }
+/* In reverse, a box that scrolls stays at its end as it fills. */
+.result { display: flex; flex-direction: column-reverse; max-height: var(--webjax-output-height, 48em); overflow: auto; padding: 12px 14px; border-top: 1px solid var(--line); }
+.result:focus-visible { outline: 2px solid var(--accent); outline-offset: -2px; }
 .note, .error { padding: 10px 14px; border-top: 1px solid var(--line); font-size: 12.5px; white-space: pre-wrap; overflow-wrap: anywhere; }
 .note { color: var(--muted); }
 .error { color: var(--error); background: light-dark(#fdf3f3, #26161a); }
@@ -57,11 +59,13 @@ progress::-moz-progress-bar { background: var(--accent); }
   & .frame { border: 0; border-radius: 0; overflow: visible; color: inherit; background: none; display: flex; flex-direction: column; }
   & .editor, & .device { display: none; }
   & .bar { order: 1; padding: 8px 0; background: none; }
+  & button.busy { background: Canvas; }
+  & .bar:has(.busy) { position: sticky; bottom: 0; }
   & .result, & .note { padding-inline: 0; border: 0; }
-  & .result { padding: 0; }
+  & .result { padding: 0; max-height: none; overflow: visible; }
   & .error { margin-top: 8px; border: 0; border-radius: 7px; }
 }
-:host([output-only][state="done"]:not([run="click"])) .bar { display: none; }
+:host([output-only][state="done"]:not([run="click"])) .bar:not(.again) { display: none; }
 @media (pointer: coarse) {
   button { height: 40px; min-width: 88px; }
   /* Phones zoom in on text that is smaller. */
@@ -97,14 +101,19 @@ export function buildView(host, onClick) {
   const progress = element("progress", "", { "aria-label": "Download", hidden: "" });
   const note = element("div", "note");
   const output = element("div", "", { part: "output" });
-  const result = element("div", "result", { hidden: "" }, output);
+  const result = element("div", "result", { hidden: "", role: "group", "aria-label": "Output" }, output);
   const error = element("pre", "error", { part: "error" });
   const bar = element("div", "bar", { part: "bar" }, button, status, device, progress);
   const root = host.attachShadow({ mode: "open" });
   root.adoptedStyleSheets = [sheet];
   root.append(element("div", "frame", { part: "frame" }, editor, bar, note, result, error));
   button.onclick = onClick;
-  new MutationObserver(() => (result.hidden = !output.hasChildNodes())).observe(output, { childList: true });
+  new MutationObserver(() => {
+    result.hidden = !output.hasChildNodes();
+    result.tabIndex = host.hasAttribute("output-only") ? -1 : 0;
+  }).observe(output, { childList: true });
+  // Once its controls or its animation have ended, even an output-only cell offers to run again.
+  output.addEventListener("livechange", () => bar.classList.toggle("again", !("live" in output.dataset)));
 
   // A screen reader speaks at each change.
   const say = (/** @type {string} */ text) => status.textContent !== text && (status.textContent = text);
@@ -119,6 +128,7 @@ export function buildView(host, onClick) {
       button.textContent = busy ? "Stop" : "Run";
       button.title = busy ? "" : "Ctrl+Enter";
       button.classList.toggle("busy", busy);
+      bar.classList.remove("again");
       progress.hidden = true;
       say(text);
     },

@@ -34,8 +34,9 @@ export class Cell extends HTMLElement {
   #editorView;
   /** @type {{done: Promise<boolean>, cancel: () => void, runtime?: API.Runtime} | undefined} */
   #pending;
-  /** Whether Python, as it is now, has run this cell to its end. */
+  /** Whether the cells below can do without running this one first. One that failed or was stopped is not tried again. */
   #ran = false;
+  #connected = false;
   #seen = false;
   /** @type {API.CellState} */
   #state = "idle";
@@ -44,6 +45,7 @@ export class Cell extends HTMLElement {
 
   connectedCallback() {
     cells.add(this);
+    this.#connected = true;
     // Set before the element was defined, it would hide the accessor.
     if (Object.hasOwn(this, "code")) {
       const { code } = this;
@@ -51,7 +53,7 @@ export class Cell extends HTMLElement {
       this.code = code;
     }
     this.#setState(this.#state, this.#view.status.textContent);
-    this.#load().catch((error) => this.#fail(error));
+    this.#load().catch((error) => this.#pending || this.#fail(error));
     if (!this.#seen) this.#observer.observe(this);
   }
 
@@ -62,13 +64,23 @@ export class Cell extends HTMLElement {
     queueMicrotask(() => this.isConnected || this.stop());
   }
 
-  /** @param {string} name */
-  attributeChangedCallback(name) {
-    if (!this.#loaded) return;
+  /**
+   * @param {string} name
+   * @param {string | null} before
+   * @param {string | null} after
+   */
+  attributeChangedCallback(name, before, after) {
+    // Until it has been in a page, it has read nothing.
+    if (before === after || !this.#connected) return;
     if (name === "output-only") return void (this.#seen && this.#showEditor());
     this.#loaded = undefined;
     this.#codeWasSet = this.#ran = false;
-    this.#load().catch((error) => this.#fail(error));
+    this.#writtenFiles = "";
+    void Promise.all([this.#pending?.done, this.stop()]).then(() => {
+      if (!this.#pending) this.#setState("idle", "");
+      this.#load().catch((error) => this.#pending || this.#fail(error));
+      if (this.#seen) this.#onVisible();
+    });
   }
 
   get code() {
@@ -84,7 +96,7 @@ export class Cell extends HTMLElement {
     return this.#state;
   }
 
-  /** The runtime of all cells. The first cell of the page says how it is started. */
+  /** The first cell that has a `device` says which, and a `sandbox` on any cell counts for all. */
   getRuntime() {
     const first = (/** @type {string} */ name) => [...inDocumentOrder(), this].find((cell) => cell.hasAttribute(name))?.getAttribute(name);
     shared ??= start({
@@ -94,7 +106,7 @@ export class Cell extends HTMLElement {
       onOutput: ({ text }) => Cell.#notify(text),
     }).then(
       (runtime) => {
-        runtime.addEventListener("restart", () => cells.forEach((cell) => (cell.#ran = false)));
+        runtime.addEventListener("restart", () => cells.forEach((cell) => cell.#state === "done" && (cell.#ran = false)));
         return runtime;
       },
       (error) => {
@@ -117,23 +129,24 @@ export class Cell extends HTMLElement {
     const before = inDocumentOrder();
     const earlier = this.hasAttribute("independent") ? [] : before.slice(0, Math.max(0, before.indexOf(this)));
     const needed = earlier.filter((cell) => !cell.#ran && !cell.hasAttribute("independent"));
-    for (const [i, cell] of [...needed, this].entries()) if (!cell.#pending) cell.#queue(needed.slice(0, i));
+    for (const cell of [...needed, this]) if (!cell.#pending) cell.#queue();
     return /** @type {any} */ (this.#pending).done;
   }
 
   async stop() {
-    if (this.#pending?.runtime) await this.#pending.runtime.stop();
-    else this.#pending?.cancel();
+    const pending = this.#pending;
+    // The cells that wait for this one would otherwise run without it.
+    if (pending && this.#state !== "queued") for (const cell of cells) if (cell.#state === "queued") cell.#pending?.cancel();
+    if (pending?.runtime) await pending.runtime.stop();
+    else pending?.cancel();
   }
 
-  /** @param {Cell[]} needed Cells that are queued before this one, and have to succeed. */
-  #queue(needed) {
+  #queue() {
     const { promise: done, resolve } = Promise.withResolvers();
     const isCurrent = () => this.#pending?.done === done;
     const finish = (/** @type {unknown} */ error) => {
       if (!isCurrent()) return;
       this.#pending = undefined;
-      this.#ran = !error;
       if (error) this.#fail(error);
       else this.#setState("done", "");
       if (!error) this.#emit("webjax-done");
@@ -143,8 +156,6 @@ export class Cell extends HTMLElement {
     this.#setState("queued", "Waiting for another cell…");
     const execute = async () => {
       if (!isCurrent()) return;
-      const blocker = needed.find((cell) => cell.isConnected && !cell.#ran);
-      if (blocker) throw blocker.#state === "stopped" ? new StoppedError(false) : new Error("A cell above this one failed, so this one has not run.");
       this.#setState("loading", "Loading…");
       const [runtime, files] = await Promise.all([this.getRuntime(), this.#fetchFiles(), this.#load()]);
       for (const [name, bytes] of files) await runtime.writeFile(name, bytes);
@@ -160,6 +171,7 @@ export class Cell extends HTMLElement {
 
   /** @param {API.Runtime} runtime */
   async #execute(runtime) {
+    this.#ran = true;
     this.#view.showError(null);
     this.#editor?.then((editor) => editor?.mark(null));
     this.#setState("running", "Running…");

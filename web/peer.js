@@ -2,6 +2,9 @@
 
 /** @typedef {Record<string, (...args: any[]) => unknown>} Methods */
 
+/** The milliseconds that a page is allowed for one message of output. */
+export const outputCost = (text = "") => 2 + text.length / 2000;
+
 /** A result whose buffers are moved to the other side, not copied. */
 export class Moved {
   /**

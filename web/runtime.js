@@ -78,6 +78,7 @@ class Runtime extends EventTarget {
         write: (id, stream, text) => this.#sinks.write(id, stream, text),
         display: (id, message) => this.#sinks.display(id, message),
         file: (name, content) => {
+          if (checkedPath(name) !== name) return;
           if (content) this.#files.set(name, content);
           else this.#files.delete(name);
           this.dispatchEvent(new CustomEvent("filechange", { detail: name }));
@@ -168,7 +169,7 @@ class Runtime extends EventTarget {
   /** @param {...string} requirements */
   async install(...requirements) {
     requirements.forEach((name) => expectString(name, "A requirement"));
-    await this.#enqueue((session) => session.job("install", [requirements]));
+    await this.#enqueue(async (session) => requirements.every((name) => this.#packages.has(name)) || session.job("install", [requirements]));
     for (const name of requirements) this.#packages.add(name);
   }
 

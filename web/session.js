@@ -1,7 +1,7 @@
 // One worker's life, as the page sees it. Whatever comes from the worker may have been made up by the code it runs.
 
 import { PythonError, WebjaxError, messageOf } from "./errors.js";
-import { Moved, Peer } from "./peer.js";
+import { Moved, Peer, outputCost } from "./peer.js";
 import { spawnSandbox, spawnWorker } from "./spawn.js";
 import { decode } from "./values.js";
 
@@ -18,6 +18,7 @@ const PYODIDE_FILES = ["pyodide/pyodide.asm.wasm", "pyodide/python_stdlib.zip"];
 // How long Python gets to notice a request to stop, and then to finish its `finally` blocks.
 const NOTICE_MS = 500;
 const UNWIND_MS = 3000;
+const FLOOD_MS = 1000;
 const SIGINT = 2;
 
 export class Session {
@@ -41,6 +42,13 @@ export class Session {
       this.end(error);
       listener.crash(error);
     };
+    // The worker paces its output. Code that gets around that is ended before it can bury the page.
+    let paidUntil = performance.now();
+    const afford = (written = "") => {
+      paidUntil += outputCost(written) / 2;
+      if (paidUntil > performance.now() + FLOOD_MS) crash("Python flooded the page with messages. It was restarted.");
+      return !this.ended;
+    };
     /** @type {import("./peer.js").Methods} */
     const methods = {
       read: async (path) => (await site).read(text(path)),
@@ -48,8 +56,8 @@ export class Session {
         const unpacked = await (await site).unpack(text(path));
         return new Moved(unpacked, [unpacked.bytes.buffer]);
       },
-      write: (output, stream, written) => listener.write(output, stream === "stderr" ? stream : "stdout", text(written)),
-      display: (output, message) => message && typeof message === "object" && listener.display(output, message),
+      write: (output, stream, written) => afford(text(written)) && listener.write(output, stream === "stderr" ? stream : "stdout", text(written)),
+      display: (output, message) => afford() && message && typeof message === "object" && listener.display(output, message),
       file: (name, content) => listener.file(text(name), content instanceof Blob ? content : null),
       device: (name, kind) => listener.device({ name: text(name), kind: text(kind) }),
       crash,

@@ -29,7 +29,7 @@ export class Site {
    * @param {() => void} onProgress
    */
   static async open(signal, onProgress) {
-    const bytes = await download("runtime.json", { signal, cache: "no-cache" }, () => {});
+    const bytes = await fetchBytes(new URL("runtime.json", SITE), { signal, cache: "no-cache" });
     /** @type {Manifest | undefined} */
     let manifest;
     try {
@@ -81,7 +81,11 @@ export class Site {
     };
     this.total += size;
     try {
-      const bytes = await download(path, { signal: this.#signal }, count);
+      // Python can start while the wheels are still on their way.
+      const options = /** @type {const} */ ({ signal: this.#signal, priority: path.endsWith(".whl") ? "low" : "high" });
+      let bytes = await fetchBytes(new URL(path, SITE), options, count);
+      // The browser may have kept this file from before the site was updated.
+      if (bytes.length !== size) bytes = await fetchBytes(new URL(path, SITE), { ...options, cache: "reload" });
       count(size);
       return bytes;
     } catch (error) {
@@ -91,15 +95,6 @@ export class Site {
       throw error;
     }
   }
-}
-
-/**
- * @param {string} path
- * @param {RequestInit} options
- * @param {(received: number) => void} onProgress
- */
-function download(path, options, onProgress) {
-  return fetchBytes(new URL(path, SITE), options, onProgress);
 }
 
 /**

@@ -12,7 +12,7 @@ const ENTRY = "worker/main.js";
 // A frame made from text inherits the page's security policy, and policies name this script by its hash: never change it.
 const FRAME_SCRIPT =
   "const say=m=>parent.postMessage(m,'*');onmessage=e=>{if(e.source!==parent)return;try{const w=new Worker(e.data[0],{type:'module'});w.onerror=v=>v.message||say('failed');w.postMessage(e.data[1],e.ports)}catch{say('failed')}};say('ready')";
-const FRAME_WAIT_MS = 10_000;
+const FRAME_WAIT_MS = 5000;
 const BLOCKED = "Check that the page's Content-Security-Policy allows it, as docs/embedding.md describes.";
 
 /** @type {Spawn} */

@@ -4,9 +4,9 @@ import { gather, link } from "../link.js";
 import { Moved, Peer } from "../peer.js";
 import { Folder } from "./folder.js";
 import { Output } from "./output.js";
-import { Packages } from "./packages.js";
 import { loadPython } from "./pyodide.js";
 import { Signals } from "./signals.js";
+import { chooseWheels, installWheel } from "./wheels.js";
 
 /**
  * @typedef {object} Settings
@@ -34,15 +34,15 @@ export function serve(port, sandboxed) {
     import(sandboxed ? link(await gather(path, read), linked) : new URL(`../${path}`, import.meta.url).href);
 
   /** @param {Settings} settings */
-  async function boot({ manifest, device, packages: wanted, files, interrupt }) {
+  async function boot({ manifest, device, packages, files, interrupt }) {
     // The browser's GPU process takes a while to wake.
     if (!device || device === "webgpu") navigator.gpu?.requestAdapter({ powerPreference: "high-performance" }).catch(() => {});
     const executorPaths = Object.keys(manifest.sizes).filter((path) => path.startsWith(EXECUTORS));
-    const packages = new Packages(manifest, (path) => page.ask("unpack", [path]));
-    const [pyodide, executors] = await Promise.all([
+    const { wheels, left } = chooseWheels(manifest, packages);
+    const [pyodide, executors, ...unpacked] = await Promise.all([
       loadPython(read, load),
       Promise.all(executorPaths.map(async (path) => [path.slice(EXECUTORS.length), await load(path)])),
-      packages.prefetch(wanted),
+      ...wheels.map((path) => page.ask("unpack", [path])),
     ]);
     const signals = new Signals(pyodide, interrupt);
     const output = new Output(page, signals);
@@ -51,7 +51,7 @@ export function serve(port, sandboxed) {
     pyodide.setStdin({ stdin: () => null });
     pyodide.setStdout(output.descriptor("stdout"));
     pyodide.setStderr(output.descriptor("stderr"));
-    await packages.installInto(pyodide);
+    for (const wheel of unpacked) installWheel(pyodide, wheel);
 
     /** @type {any} The Session of webjax/embed/session.py. */
     let session = null;
@@ -62,14 +62,13 @@ export function serve(port, sandboxed) {
         const path = `vendor/${name}.js`;
         return Object.hasOwn(manifest.sizes, path) ? load(path) : Promise.reject(new Error(`This site has no module "${name}".`));
       },
-      installSitePackages: (/** @type {Iterable<string>} */ names) => packages.install([...names]),
       send: (/** @type {unknown} */ message, /** @type {Iterable<Transferable>} */ transfer) =>
         output.send(session.current_output(), message, [...(transfer ?? [])]),
     });
     pyodide.registerJsModule("_webjax_worker", {
       select_output: output.select.bind(output),
       raise_signal: () => signals.raise(),
-      site_packages: JSON.stringify(manifest.packages),
+      site_modules: Object.values(manifest.packages).flatMap(({ imports }) => imports),
       device: (/** @type {string} */ name, /** @type {string} */ kind) => page.tell("device", [name, kind]),
     });
     session = pyodide.pyimport("webjax.embed.session").Session();
@@ -104,8 +103,8 @@ export function serve(port, sandboxed) {
         interrupts.end();
       },
     });
-    for (const [name, content] of files) await folder.write(name, content);
-    return job("start")(device, wanted);
+    for (const [name, content] of files) await folder.write(name, content).catch(console.warn);
+    return job("start")(device, left);
   }
 }
 

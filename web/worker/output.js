@@ -1,11 +1,11 @@
 // Output on its way to the page. Nothing is dropped: text goes in batches, and a program that writes faster than a page
 // can show is held back.
 
+import { outputCost } from "../peer.js";
+
 const BATCH_MS = 25;
 const BATCH_CHARACTERS = 1 << 16;
-// What the page is assumed to spend on a message and on a character, and how far it may fall behind.
-const MESSAGE_MS = 2;
-const CHARACTER_MS = 0.0005;
+// How far the page may fall behind.
 const BACKLOG_MS = 250;
 
 export class Output {
@@ -47,7 +47,7 @@ export class Output {
     this.#text += text;
     const now = performance.now();
     // While the page has little to do, a line goes at once: the next step may be a long one, outside Python.
-    const prompt = text.endsWith("\n") && this.#busyUntil - now < 8 * MESSAGE_MS && now - this.#batched > BATCH_MS;
+    const prompt = text.endsWith("\n") && this.#busyUntil - now < 8 * outputCost() && now - this.#batched > BATCH_MS;
     if (prompt || this.#text.length >= BATCH_CHARACTERS) return this.flush();
     if (text.endsWith("\n")) this.#batched = now;
     if (this.#timer !== undefined) return;
@@ -63,7 +63,7 @@ export class Output {
    */
   send(id, message, transfer) {
     this.flush();
-    this.#pace(MESSAGE_MS);
+    this.#pace(outputCost());
     this.#page.tell("display", [id, message], transfer);
   }
 
@@ -93,7 +93,7 @@ export class Output {
       end = start + BATCH_CHARACTERS;
       if (/[\ud800-\udbff]/.test(text.charAt(end - 1))) end++;
       const piece = text.slice(start, end);
-      this.#pace(MESSAGE_MS + piece.length * CHARACTER_MS);
+      this.#pace(outputCost(piece));
       this.#page.tell("write", [this.#id, this.#stream, piece]);
     }
   }

@@ -1,8 +1,6 @@
 """The part of `webjax run` that runs inside Pyodide: it does for the script what `python FILE` would."""
 
-import ast
 import atexit
-import builtins
 import contextlib
 import gc
 import importlib.util
@@ -15,23 +13,21 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from webjax.embed import program
+
 _CHECKED_HASH_FLAGS = (0b11).to_bytes(4, "little")  # PEP 552
 
 
 async def run(script: str, args: Sequence[str], device: str | None) -> int:
     """Runs `script` as `__main__` on `device`, reports how it ended, and returns the exit status."""
-    main = ModuleType("__main__")
-    vars(main).update(__file__=script, __builtins__=builtins)
-    sys.modules["__main__"] = main
+    main = program.new_main(__file__=script)
     sys.argv = [script, *args]
     sys.path[:] = [entry for entry in sys.path if entry]
     try:
         await _prepare_jax(device)
         sys.path.insert(0, os.path.dirname(script))
         # Given bytes, compile() reads a BOM or an encoding cookie itself.
-        code = compile(Path(script).read_bytes(), script, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
-        if (coroutine := eval(code, vars(main))) is not None:
-            await coroutine
+        await program.execute(Path(script).read_bytes(), script, main)
         status = 0
     except SystemExit as request:
         status = _exit_status(request.code)
@@ -62,7 +58,7 @@ def _exit_status(code: object) -> int:
 
 def _report(error: BaseException) -> None:
     traceback = error.__traceback__
-    while traceback and traceback.tb_frame.f_globals is globals():
+    while traceback and traceback.tb_frame.f_globals.get("__name__") in (__name__, program.__name__):
         traceback = traceback.tb_next
     _flush()
     sys.excepthook(type(error), error.with_traceback(traceback), traceback)

@@ -7,13 +7,11 @@ import gc
 import importlib.util
 import json
 import os
-import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import _webjax_host as host
 import _webjax_worker as worker
 from pyodide.ffi import to_js
 
@@ -21,10 +19,10 @@ import webjax
 from webjax.embed import program, streams, values
 from webjax.embed.imports import imported_names
 from webjax.embed.interrupts import Interrupts
-from webjax.runtime.devices import default_device
+from webjax.runtime.devices import Device, default_device
 
 _FOLDER = os.getcwd()
-_SITE_PACKAGES: dict[str, dict[str, Any]] = json.loads(worker.site_packages)
+_SITE_MODULES = set(worker.site_modules)
 _CHANNEL = "webjax.display.channel"
 _CANCELLED = json.dumps({"error": program.describe(asyncio.CancelledError(), None)})
 
@@ -38,7 +36,7 @@ class Session:
         sys.dont_write_bytecode = True
         self.main = program.new_main()
         self.last_output, self.last_filename = 0, ""
-        self.device: Any = None
+        self.device = Device()
         self.current_output = streams.output.get
 
     def begin(self, name: str, args: Any, buffers: Any, answer: Callable[[str], None]) -> None:
@@ -52,6 +50,8 @@ class Session:
     async def _work(self, name: str, args: list[Any], buffers: Any, answer: Callable[[str], None]) -> None:
         streams.output.set(self.last_output)
         try:
+            if self.device.is_lost and name in ("run", "call"):
+                self._report_device(await webjax.init(self.device.name))
             result = await getattr(self, name)(*args)
             if channel := sys.modules.get(_CHANNEL):
                 await channel.flush()
@@ -69,40 +69,36 @@ class Session:
                 self.streams[1].write(outcome["error"]["traceback"])
             if channel := sys.modules.get(_CHANNEL):
                 channel.send_unsent()
-        self._report_device()
+        if name in ("run", "call") and not self.device.is_lost:
+            with contextlib.suppress(webjax.errors.DeviceUnavailableError):
+                self._report_device(default_device())
         answer(json.dumps(outcome))
 
-    def _report_device(self) -> None:
-        with contextlib.suppress(webjax.errors.DeviceUnavailableError):
-            if self.device is not None and (device := default_device()) is not self.device:
-                self.device = device
-                worker.device(device.name, device.device_kind)
+    def _report_device(self, device: Device) -> None:
+        if device is not self.device:
+            self.device = device
+            worker.device(device.name, device.device_kind)
 
     async def start(self, device: str | None, requirements: Any) -> None:
         webjax.install_as_jax()
-        self.device = self.first_device = await webjax.init(device)
-        worker.device(self.device.name, self.device.device_kind)
+        self._report_device(await webjax.init(device))
+        self.first_device = self.device.name
         self.settings = webjax.config.values
         await self.install(requirements)
         # What exists by now stays for good, and need not be searched for garbage again.
         gc.freeze()
 
     async def install(self, requirements: Any) -> None:
-        own = {_normal(name) for name in _SITE_PACKAGES}
-        await self._install_from_site([name for name in requirements if _normal(name) in own])
-        if others := [name for name in requirements if _normal(name) not in own]:
-            await webjax.install(*others)
-
-    async def _install_from_site(self, names: list[str]) -> None:
-        if names:
-            await host.installSitePackages(to_js(names))
-        importlib.invalidate_caches()
+        if len(requirements):
+            await webjax.install(*requirements)
 
     async def _provide(self, tree: ast.Module) -> None:
         """Installs the site's packages that a program imports, unless it has its own."""
-        wanted = imported_names(tree, Path(_FOLDER)) - sys.modules.keys() if _SITE_PACKAGES else set()
-        missing = {name for name in wanted if importlib.util.find_spec(name) is None}
-        await self._install_from_site([name for name, entry in _SITE_PACKAGES.items() if missing & {*entry["imports"]}])
+        importlib.invalidate_caches()
+        if absent := _SITE_MODULES - sys.modules.keys():
+            wanted = absent & imported_names(tree, Path(_FOLDER))
+            if missing := [name for name in wanted if importlib.util.find_spec(name) is None]:
+                await webjax.packages.install_site_imports(missing)
 
     async def run(self, output: int, code: str, filename: str, fresh: bool, echo: bool) -> Any:
         streams.output.set(output)
@@ -114,7 +110,8 @@ class Session:
         self.main.__file__ = os.path.join(_FOLDER, filename)
         sys.argv = [filename]
         value = await program.execute(tree, filename, self.main)
-        if echo and value is not None:
+        # A view of webjax.display has shown itself.
+        if echo and value is not None and not type(value).__module__.startswith("webjax.display"):
             print(repr(value))
         return None if echo else value
 
@@ -141,7 +138,7 @@ class Session:
         for name, value in self.settings.items():
             if webjax.config.read(name) != value:
                 webjax.config.update(name, value)
-        webjax.set_default_device(self.first_device.name)
+        await webjax.init(self.first_device)
         gc.collect()
 
     async def settle(self) -> None:
@@ -166,7 +163,3 @@ class Session:
     async def receive(self, output: int, message: Any) -> None:
         streams.output.set(output)
         await importlib.import_module(_CHANNEL).receive(message)
-
-
-def _normal(name: str) -> str:
-    return re.sub(r"[-_.]+", "-", name).lower()

@@ -80,6 +80,8 @@ async def encode(
             ]
         }
     if isinstance(value, list | tuple):
+        if all(type(item) in (int, float) and abs(item) <= _SAFE_INTEGER for item in value):
+            return value
         return [await encode(item, add_buffer, f"{where}[{i}]", outer) for i, item in enumerate(value)]
     raise UnconvertibleError(
         f"{where} is a {type(value).__name__}, which cannot go to JavaScript. "
