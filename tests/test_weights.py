@@ -288,7 +288,13 @@ def describe(tree):
         if arrays.is_key(x):
             return "key", webjax.random.key_data(x).tolist()
         if hasattr(x, "dtype"):
-            return isinstance(x, webjax.Array) or type(x), x.dtype, x.shape, getattr(x, "weak_type", None), np.asarray(x).tobytes()
+            return (
+                isinstance(x, webjax.Array) or type(x),
+                x.dtype,
+                x.shape,
+                getattr(x, "weak_type", None),
+                np.asarray(x).tobytes(),
+            )
         return type(x), repr(x)
 
     leaves, structure = webjax.tree.flatten(tree)

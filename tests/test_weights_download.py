@@ -73,7 +73,8 @@ def test_shards_load_offline_and_a_bad_last_one_fails_first(hub, tmp_path):
 @pytest.mark.parametrize("validator", ["ETag", "Last-Modified", None])
 def test_the_cache_notices_a_change_and_works_offline(hub, validator):
     hub.validator = validator
-    assert shift_of(url := hub.add(PATH, OLD)) == 0
+    url = hub.add(PATH, OLD)
+    assert shift_of(url) == 0
     hub.add(PATH, OLD, cut(0))  # Only a download would need a second request.
     assert shift_of(url) == 0
     assert len(hub.requests) == (2 if validator else 3)
@@ -139,7 +140,8 @@ def test_a_wrong_length_shows_without_a_content_length(hub, tmp_path, content, m
 
 
 def test_a_bad_answer_does_not_replace_a_good_copy(hub):
-    assert shift_of(url := hub.add(PATH, OLD)) == 0
+    url = hub.add(PATH, OLD)
+    assert shift_of(url) == 0
     with pytest.raises(WeightsError, match="HTML page"):
         weights.read(hub.add(PATH, b"<!doctype html>Accept the terms"))
     hub.online = False
@@ -147,7 +149,8 @@ def test_a_bad_answer_does_not_replace_a_good_copy(hub):
 
 
 def test_a_damaged_copy_is_downloaded_again(hub, tmp_path):
-    assert shift_of(url := hub.add(PATH, OLD)) == 0
+    url = hub.add(PATH, OLD)
+    assert shift_of(url) == 0
     (copy,) = cached(tmp_path)
     copy.write_bytes(copy.read_bytes()[:5000])
     assert shift_of(url) == 0
@@ -156,7 +159,8 @@ def test_a_damaged_copy_is_downloaded_again(hub, tmp_path):
 
 def test_npz_loads_from_the_network_and_from_the_cache(hub, tmp_path):
     np.savez_compressed(tmp_path / "a.npz", w=VALUES)
-    assert shift_of(url := hub.add("/a.npz", tmp_path / "a.npz", cut(5000))) == 0
+    url = hub.add("/a.npz", tmp_path / "a.npz", cut(5000))
+    assert shift_of(url) == 0
     hub.online = False
     assert shift_of(url) == 0
 

@@ -1,4 +1,4 @@
-"""Damaged files get the official library's verdict: the same arrays, or an error. WEBJAX_FUZZ multiplies the examples."""
+"""Damaged files get the official library's verdict. WEBJAX_FUZZ=10 runs ten times more."""
 
 import io
 import json
