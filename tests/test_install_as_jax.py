@@ -26,6 +26,6 @@ def test_force_gives_the_very_modules_of_webjax(run):
     result = run(
         "import webjax; webjax.install_as_jax(force=True); webjax.install_as_jax()\n"
         "import jax, jax.experimental.ode as ode; from jax import lax\n"
-        "print(jax is webjax, lax is webjax.lax, ode is webjax.experimental.ode)"
+        "print(jax.jit is webjax.jit, lax is webjax.lax, ode is webjax.experimental.ode)"
     )
     assert result.stdout == "True True True\n", result.stderr

@@ -1,4 +1,4 @@
-"""An argument that asks for a sharding raises, in every function that has one."""
+"""Every function with an argument for a sharding checks it."""
 
 import functools
 import inspect
@@ -22,8 +22,8 @@ def sharding_parameters():
 
 
 @pytest.mark.parametrize(("function", "parameter"), list(sharding_parameters()))
-def test_a_sharding_is_refused(function, parameter):
+def test_what_is_not_a_sharding_is_refused(function, parameter):
     positional = [p for p in inspect.signature(function).parameters.values() if p.kind < p.VAR_POSITIONAL]
     args = [ARGUMENTS.get(p.name, MATRIX) for p in positional if p.default is p.empty]
-    with pytest.raises(NotImplementedError, match="sharding"):
-        function(*args, **{parameter: MATRIX.sharding})
+    with pytest.raises(TypeError, match="a sharding is a Sharding"):
+        function(*args, **{parameter: "rows"})

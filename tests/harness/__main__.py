@@ -8,7 +8,7 @@ import textwrap
 import time
 from collections.abc import Sequence
 
-from .catalog import Entry, answers, case_families, device_families, entries
+from .catalog import Entry, answers, case_families, device_families, entries, library_families
 from .loader import family_path
 from .runner import run_entries
 from .targets import CHOICES, Target, select_targets
@@ -16,7 +16,8 @@ from .targets import CHOICES, Target, select_targets
 
 def _family_names(given: Sequence[str]) -> list[str]:
     names = [name.removeprefix("tests/").removeprefix("cases/").removesuffix(".py").rstrip("/") for name in given]
-    return [family for name in names for family in (device_families() if name == "device" else [name])]
+    groups = {"device": device_families(), "libraries": library_families()}
+    return [family for name in names for family in groups.get(name, [name])]
 
 
 def _report(chosen: Sequence[Entry], target: Target, most: int, timeout: float) -> int:
@@ -46,7 +47,7 @@ def _report_dropped(chosen: Sequence[Entry]) -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m tests.harness", description="Compares webjax with real JAX.")
-    parser.add_argument("families", nargs="*", help="a file of tests/cases/, `device` or `device/NAME` (default: all)")
+    parser.add_argument("families", nargs="*", help="a file of tests/cases/, device[/NAME] or libraries[/NAME]")
     parser.add_argument("-k", action="append", metavar="TEXT", help="only cases with TEXT in their id or names")
     parser.add_argument("--target", action="append", choices=CHOICES, help="default: cpython-numpy")
     parser.add_argument("--show", type=int, default=20, metavar="N", help="explain N failures (default: 20)")

@@ -51,6 +51,10 @@ def case_families() -> list[str]:
     return sorted(path.stem for path in (TESTS / "cases").glob("[!_]*.py"))
 
 
+def library_families() -> list[str]:
+    return sorted(f"libraries/{path.stem}" for path in (TESTS / "libraries").glob("[!_]*.py"))
+
+
 def device_families() -> list[str]:
     return sorted(f"device/{path.stem}" for path in (TESTS / "device").glob("[!_]*.py"))
 

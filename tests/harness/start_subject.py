@@ -6,18 +6,21 @@ import asyncio
 import sys
 from pathlib import Path
 
+from .libraries import library_mounts
 from .names import TESTS
 from .protocol import read_job
 
 GUEST = "/suite"
 
 
-def _in_pyodide(job_path: Path, host: str, device: str) -> int:
+def _in_pyodide(job_path: Path, host: str, device: str, with_libraries: bool) -> int:
     from webjax.cli.errors import HostError
     from webjax.cli.host import run_script
 
-    folders = [name for name in ("harness", "cases", "device", "data") if (TESTS / name).is_dir()]
+    folders = [name for name in ("harness", "cases", "device", "data", "libraries") if (TESTS / name).is_dir()]
     mounts = {f"{GUEST}/tests/{name}": TESTS / name for name in folders} | {f"{GUEST}/job": job_path.parent}
+    if with_libraries:
+        mounts |= library_mounts(GUEST)
     script = job_path.with_name("main.py")
     script.write_text(
         f"import sys\nsys.path.insert(0, {GUEST!r})\n"
@@ -34,7 +37,8 @@ def _in_pyodide(job_path: Path, host: str, device: str) -> int:
 def main(job_path: str) -> int:
     job = read_job(job_path)
     if job["host"] not in ("cpython", "jax"):
-        return _in_pyodide(Path(job_path), job["host"], job["device"])
+        with_libraries = any(task.get("family", "").startswith("libraries/") for task in job["tasks"])
+        return _in_pyodide(Path(job_path), job["host"], job["device"], with_libraries)
     if job["host"] == "cpython":
         import webjax
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from webjax.core import dtypes, host
-from webjax.core.avals import Shape, ShapedArray
+from webjax.core.avals import Shape, ShapedArray, ShapeDtypeStruct
 from webjax.core.config import config
 from webjax.core.dtypes import DType
 from webjax.core.errors import ConcretizationTypeError
@@ -263,6 +263,8 @@ def to_host(x: ArrayLike) -> Any:
         return x.held()
     if isinstance(x, Array):
         x.raise_escaped()
+    if type(x) is ShapeDtypeStruct:
+        raise TypeError(f"{x} has no values to compute with. Pass an array, or use eval_shape.")
     return x
 
 

@@ -21,6 +21,8 @@ _DEFAULTS: dict[str, Any] = {
     "jax_platform_name": None,
     "jax_traceback_filtering": "off",
     "jax_check_tracer_leaks": False,
+    "jax_debug_key_reuse": False,
+    "jax_num_cpu_devices": 1,
 }
 _CHOICES: dict[str, tuple[Any, ...]] = {
     "jax_default_matmul_precision": (None, "default", "high", "highest", "bfloat16", "tensorfloat32", "float32"),
@@ -30,6 +32,8 @@ _CHOICES: dict[str, tuple[Any, ...]] = {
     "jax_threefry_partitionable": (True,),
     "jax_traceback_filtering": ("off", "auto"),
     "jax_check_tracer_leaks": (False,),
+    "jax_debug_key_reuse": (False,),
+    "jax_num_cpu_devices": (1,),
 }
 _FROM_ENVIRONMENT = ("jax_enable_x64", "jax_disable_jit", "jax_debug_nans", "jax_debug_infs", "jax_log_compiles")
 _CHANGE_TRACING = ("jax_enable_x64", "jax_numpy_rank_promotion", "jax_numpy_dtype_promotion")
@@ -76,6 +80,9 @@ class Config:
         if name in ("jax_platforms", "jax_platform_name"):
             self.jax_default_device = val.partition(",")[0] if val else None
         self.trace_key = repr([getattr(self, option) for option in _CHANGE_TRACING])
+
+    def parse_flags_with_absl(self) -> None:
+        """Test files call this as they load. webjax defines no absl flags, so there is nothing to parse."""
 
     @contextmanager
     def override(self, name: str, val: Any) -> Iterator[None]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from webjax.core import source
 from webjax.core.array import Array, ConcreteArray, Literal, get_aval
-from webjax.core.avals import ShapedArray
+from webjax.core.avals import ShapedArray, ShapeDtypeStruct
 from webjax.core.caches import Cache
 from webjax.core.config import config
 from webjax.core.jaxpr import Atom, Jaxpr, JaxprEqn, Var, eval_jaxpr, jaxpr_as_fun
@@ -50,7 +50,7 @@ class StagingTrace(Trace):
             literal = x.as_literal()
             if literal is not None:
                 return literal
-        elif not (isinstance(x, np.ndarray) and x.ndim):
+        elif not (isinstance(x, np.ndarray) and x.ndim) and type(x) is not ShapeDtypeStruct:
             return Literal(x, get_aval(x))
         if id(x) not in self.constants:
             self.constants[id(x)] = Var(get_aval(x)), x

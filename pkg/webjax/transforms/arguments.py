@@ -8,6 +8,7 @@ from typing import Any
 from webjax import primitives as ops
 from webjax.core.array import Array, get_aval
 from webjax.core.avals import ShapedArray
+from webjax.core.dtypes import canonicalize_dtype
 
 
 def name_of(function: Any) -> str:
@@ -52,9 +53,16 @@ def only_of(
     return partial
 
 
-def input_avals(leaves: Sequence[Any], who: str, advice: str = "") -> list[ShapedArray]:
+def example_aval(x: Any) -> ShapedArray:
+    """Where nothing runs, anything with a shape and a dtype can stand for an array."""
+    if hasattr(x, "shape") and hasattr(x, "dtype") and not hasattr(x, "aval"):
+        return ShapedArray(x.shape, canonicalize_dtype(x.dtype), getattr(x, "weak_type", False))
+    return get_aval(x)
+
+
+def input_avals(leaves: Sequence[Any], who: str, advice: str = "", aval_of: Any = get_aval) -> list[ShapedArray]:
     try:
-        return [get_aval(leaf) for leaf in leaves]
+        return list(map(aval_of, leaves))
     except TypeError as error:
         raise TypeError(f"An argument of {who} is not an array. {error} {advice}".strip()) from None
 

@@ -4,24 +4,17 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from webjax import primitives as ops
-from webjax.core import dtypes
 from webjax.core.array import get_aval
 from webjax.core.avals import ShapedArray
 from webjax.core.jaxpr import eval_jaxpr, interleave, pick
 from webjax.core.trace import Tracer
 from webjax.core.tree import Partial, tree_flatten
-from webjax.transforms.arguments import check_callable, input_avals, name_of, wraps
+from webjax.transforms.arguments import check_callable, example_aval, input_avals, name_of, wraps
 from webjax.transforms.control_flow.bodies import trace_body
 from webjax.transforms.custom_derivatives import custom_vjp
 from webjax.transforms.jit import trace_call
 from webjax.transforms.surgery import call, without_dead_code
 from webjax.transforms.transpose import transpose_jaxpr
-
-
-def _example_aval(x: Any) -> ShapedArray:
-    if hasattr(x, "shape") and hasattr(x, "dtype") and not hasattr(x, "aval"):
-        return ShapedArray(x.shape, dtypes.canonicalize_dtype(x.dtype))
-    return get_aval(x)
 
 
 def linear_transpose(fun: Callable[..., Any], *primals: Any, reduce_axes: Any = ()) -> Callable[..., Any]:
@@ -30,7 +23,7 @@ def linear_transpose(fun: Callable[..., Any], *primals: Any, reduce_axes: Any = 
     if reduce_axes:
         raise NotImplementedError("linear_transpose: reduce_axes is not supported. Call lax.psum on the result.")
     leaves, in_tree = tree_flatten(primals)
-    avals = list(map(_example_aval, leaves))
+    avals = list(map(example_aval, leaves))
     traced = trace_body(fun, in_tree, avals, "linear_transpose")
     jaxpr, out_avals = without_dead_code(traced.jaxpr), traced.jaxpr.out_avals
     kinds = {aval.kind for aval in (*avals, *out_avals)}

@@ -41,6 +41,7 @@ numpy_rank_promotion = Option("numpy_rank_promotion", "Whether broadcasting may 
 numpy_dtype_promotion = Option("numpy_dtype_promotion", "Whether dtypes mix implicitly: standard or strict.")
 default_prng_impl = Option("default_prng_impl", "The algorithm behind new random keys.")
 check_tracer_leaks = Option("check_tracer_leaks", "Can only be off: a tracer that escaped raises when it is used.")
+debug_key_reuse = Option("debug_key_reuse", "Can only be off.")
 threefry_partitionable = Option("threefry_partitionable", "Can only be on.")
 default_device = Option(
     "default_device",
@@ -71,6 +72,7 @@ def named_call(fun: Callable[..., Any], *, name: str | None = None) -> Callable[
 __all__ = [
     "check_tracer_leaks",
     "debug_infs",
+    "debug_key_reuse",
     "debug_nans",
     "default_device",
     "default_matmul_precision",

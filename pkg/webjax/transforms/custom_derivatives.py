@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 from webjax import primitives as ops
 from webjax.core.array import get_aval
 from webjax.core.avals import ShapedArray
+from webjax.core.dtypes import PYTHON_SCALARS
+from webjax.core.jaxpr import interleave, pick
 from webjax.core.tangents import Zero
 from webjax.core.trace import CustomJVP, CustomVJP, current
 from webjax.core.tree import PyTreeDef, broadcast_prefix, tree_flatten, tree_leaves, tree_map
@@ -178,12 +180,16 @@ class custom_vjp(_CustomFunction):
             pair = call.partial(forward)(*call.in_tree.unflatten(given))
             if not isinstance(pair, (tuple, list)) or len(pair) != 2:
                 raise TypeError(f"The forward rule of {call.name} must return a pair (output, residuals).")
-            residuals, residual_tree = tree_flatten(pair[1])
+            saved, residual_tree = tree_flatten(pair[1])
+            # Python numbers reach the backward rule as they are, so that it can branch on them.
+            is_number = [type(x) in PYTHON_SCALARS for x in saved]
+            numbers = pick(saved, is_number)
             out_tree = tree_flatten(pair[0])[1]
 
             def bwd(residuals: Sequence[Any], cotangents: Sequence[Any]) -> list[Any]:
                 given = out_tree.unflatten(cotangents if self.symbolic_zeros else map(dense, cotangents))
-                results = backward(*call.static, residual_tree.unflatten(residuals), given)
+                kept = residual_tree.unflatten(interleave(is_number, numbers, residuals))
+                results = backward(*call.static, kept, given)
                 try:
                     leaves = broadcast_prefix(tuple(results) if isinstance(results, list) else results, call.in_tree)
                 except ValueError:
@@ -198,7 +204,7 @@ class custom_vjp(_CustomFunction):
                     )
                 return [call.checked(leaf, aval, ValueError) for leaf, aval in zip(leaves, avals, strict=True)]
 
-            return call.outputs(pair[0]), residuals, bwd
+            return call.outputs(pair[0]), pick(saved, is_number, False), bwd
 
         return call.run(CustomVJP(call.name, call.fun, fwd))
 

@@ -20,7 +20,7 @@ from webjax.core.tree import FlatCall, PyTreeDef, Structure, build, flatten_into
 from webjax.runtime.array import DeviceArray, to_device_array
 from webjax.runtime.devices import resolve_device
 from webjax.runtime.dispatch import choose_device, executable, run_jaxpr
-from webjax.transforms.arguments import as_tuple, check_callable, input_avals, name_of, wraps
+from webjax.transforms.arguments import as_tuple, check_callable, example_aval, input_avals, name_of, wraps
 from webjax.transforms.calls import jit_p
 
 
@@ -64,7 +64,9 @@ def trace_call(function: Callable[..., Any], structure: Structure, avals: Sequen
     jaxpr, consts = trace_to_jaxpr(checked, avals, who)
     jaxpr.derived["name"] = who
     # Copies numpy constants, so that later writes to them change nothing, and they are uploaded only once.
-    consts = [x if isinstance(x, Array) or get_aval(x).kind == "0" else to_device_array(x) for x in consts]
+    consts = [
+        x if isinstance(x, (Array, ShapeDtypeStruct)) or get_aval(x).kind == "0" else to_device_array(x) for x in consts
+    ]
     return Traced(jaxpr, consts, flat.out_tree)
 
 
@@ -138,7 +140,7 @@ class Jitted:
         self._static = static if any(static) else None
         self._traces = _traces_of(fun, (static, donated))
 
-    def _traced(self, args: Sequence[Any], kwargs: dict[str, Any]) -> tuple[Traced, list[Any]]:
+    def _traced(self, args: Sequence[Any], kwargs: dict[str, Any], aval_of: Any = get_aval) -> tuple[Traced, list[Any]]:
         statics: tuple[Any, ...] = ()
         if self._static is not None:
             statics = tuple((where, type(value), value) for where, value in self._static.among(args, kwargs))
@@ -151,7 +153,7 @@ class Jitted:
             avals = [x.aval for x in leaves]
         except AttributeError:
             avals = input_avals(
-                leaves, f"jit({self._name})", "Or mark it static with static_argnums or static_argnames."
+                leaves, f"jit({self._name})", "Or mark it static with static_argnums or static_argnames.", aval_of
             )
         key: tuple[Any, ...] = (structure, statics, bool(kwargs), config.trace_key, axis_sizes.get(), *avals)
         try:
@@ -224,11 +226,11 @@ class Jitted:
 
     def eval_shape(self, /, *args: Any, **kwargs: Any) -> Any:
         """The result's shapes and dtypes, without computing it."""
-        return self._traced(args, kwargs)[0].out_info
+        return self._traced(args, kwargs, example_aval)[0].out_info
 
     def trace(self, /, *args: Any, **kwargs: Any) -> "Staged":
         """Traces the function for these arguments, which may be `ShapeDtypeStruct`s."""
-        traced, leaves = self._traced(args, kwargs)
+        traced, leaves = self._traced(args, kwargs, example_aval)
         placed = [x for x in traced.consts + leaves if type(x) is DeviceArray]
         return Staged(Lowered(self, traced, self._device or choose_device(placed)[0]))
 
@@ -270,10 +272,11 @@ class Lowered:
             raise ValueError(f"as_text: the dialect is None, for this device's code, or 'wgsl'. Got {dialect!r}.")
         return str(self._device.describe(self._traced.jaxpr))
 
-    def cost_analysis(self) -> Any:
-        raise NotImplementedError("webjax does not estimate a program's cost. Measure it with webjax.profile.")
+    def cost_analysis(self) -> dict[str, float]:
+        """An estimate of the arithmetic, under "flops"."""
+        from webjax.transforms.cost import count_flops
 
-    memory_analysis = cost_analysis
+        return {"flops": float(count_flops(self._traced.jaxpr))}
 
     def compile(self, compiler_options: Any = None) -> "Lowered":
         """Compiles now. The result takes the dynamic arguments only."""
@@ -352,7 +355,7 @@ def make_jaxpr(
     def make(*args: Any, **kwargs: Any) -> Any:
         token = axis_sizes.set((*axis_sizes.get(), *(axis_env or ())))
         try:
-            traced = jitted._traced(args, kwargs)[0]
+            traced = jitted._traced(args, kwargs, example_aval)[0]
         finally:
             axis_sizes.reset(token)
         return (traced.closed(), traced.out_info) if return_shape else traced.closed()

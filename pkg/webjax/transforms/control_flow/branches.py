@@ -22,7 +22,9 @@ _NOT_GIVEN: Any = object()
 def _trace_branches(functions: Sequence[Callable[..., Any]], operands: Any, who: str) -> tuple[list[Traced], list[Any]]:
     leaves, tree = tree_flatten(operands)
     avals = input_avals(leaves, who, "Or let the branches close over it.")
-    traces = [trace_body(function, tree, avals, who) for function in functions]
+    # `cond` traces its true branch first. flax draws a parameter's key while it traces, so the order shows.
+    step = -1 if who == "cond" else 1
+    traces = [trace_body(function, tree, avals, who) for function in functions[::step]][::step]
     for function, traced in zip(functions[1:], traces[1:], strict=True):
         names = f"{name_of(functions[0])} returns {{}} and {name_of(function)} returns {{}}"
         if traced.out_tree != traces[0].out_tree:
