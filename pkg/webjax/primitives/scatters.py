@@ -191,14 +191,15 @@ def _define_extremum(primitive: Primitive) -> None:
         """The derivative is the mean over all the values that equal the result."""
         (x, indices, updates), (dx, _, dupdates) = primals, tangents
         out = primitive.bind(*primals, **params)
-        kept = ops.cast(ops.eq(x, out), out.dtype)
-        won = ops.cast(ops.eq(updates, read_back(out, indices, updates, **params)), out.dtype)
-        total = dx if type(dx) is Zero else ops.mul(dx, kept)
+        kept, won = ops.eq(x, out), ops.eq(updates, read_back(out, indices, updates, **params))
+        total = dx if type(dx) is Zero else ops.where(kept, dx, 0)
         if type(dupdates) is not Zero:
             total = add_tangents(
-                total, scatter_add_p.bind(filled(out.aval, 0), indices, ops.mul(dupdates, won), **params)
+                total, scatter_add_p.bind(filled(out.aval, 0), indices, ops.where(won, dupdates, 0), **params)
             )
-        return out, ops.div(total, scatter_add_p.bind(kept, indices, won, **params))
+        # Nothing equals a NaN result, which so has no derivative to share.
+        count = scatter_add_p.bind(ops.cast(kept, out.dtype), indices, ops.cast(won, out.dtype), **params)
+        return out, ops.div(total, ops.max(count, 1))
 
 
 _define_extremum(scatter_min_p)
