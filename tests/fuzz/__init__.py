@@ -1,0 +1,1 @@
+"""Differential fuzzing of whole programs against real JAX. See docs/accuracy.md."""
