@@ -127,14 +127,14 @@ fn small_log1p(f: f32) -> f32 {
 }
 
 fn log_parts(x: f32) -> vec2f {
-  // k and log(m), where x = 2^k * m and m is between sqrt(1/2) and sqrt(2).
+  // k and m, where |x| = 2^k * m and m is between sqrt(1/2) and sqrt(2).
   let k = (i32(magnitude(x)) - 0x3f3504f3) >> 23u;
-  return vec2f(f32(k), small_log1p(bitcast<f32>(i32(magnitude(x)) - (k << 23u)) - 1.0));
+  return vec2f(f32(k), bitcast<f32>(i32(magnitude(x)) - (k << 23u)));
 }
 
 fn logarithm(x: f32) -> f32 {
   let parts = log_parts(x);
-  var y = fma(parts.x, 0.693359375, fma(parts.x, -2.12194440e-4, parts.y));
+  var y = fma(parts.x, 0.693359375, fma(parts.x, -2.12194440e-4, small_log1p(parts.y - 1.0)));
   y = select(x, y, is_finite(x));
   y = select(y, from_bits(0x7fc00000u), bitcast<i32>(x) < 0);
   return select(y, from_bits(0xff800000u), magnitude(x) < 0x00800000u);
@@ -142,6 +142,28 @@ fn logarithm(x: f32) -> f32 {
 
 fn logarithm_1_plus(x: f32) -> f32 {
   return select(logarithm(1.0 + x), with_sign(abs(small_log1p(x)), x), (x > -0.29) & (x < 0.41));
+}
+
+fn head(x: f32) -> f32 {
+  // The first 12 bits, so that the product of two heads is exact.
+  return bitcast<f32>(bitcast<u32>(x) & 0xfffff000u);
+}
+
+fn precise_log2(x: f32) -> vec2f {
+  // A head and a rest, which hold 29 bits together. log(m) is 2 atanh(s), for s = (m - 1) / (m + 1).
+  let k = log_parts(x).x;
+  let m = log_parts(x).y;
+  let above = opaque(m - 1.0);
+  let below = m + 1.0;
+  let s = head(above / below);
+  let s_rest = opaque(opaque(above - s * head(below)) - s * opaque(m - opaque(head(below) - 1.0))) / below;
+  let whole = opaque(s + s_rest);
+  let z = whole * whole;
+  let series = whole * z * (1.0 / 3.0 + z * (1.0 / 5.0 + z * (1.0 / 7.0 + z * (1.0 / 9.0 + z * (1.0 / 11.0)))));
+  let large = opaque(s * 2.884765625);
+  let small = opaque(s * 6.244567779e-4 + (s_rest + series) * 2.885390082);
+  let first = head(k + large + small);
+  return vec2f(first, opaque(opaque(k - first) + large) + small);
 }
 
 fn power(x: f32, y: f32) -> f32 {
@@ -152,19 +174,18 @@ fn power(x: f32, y: f32) -> f32 {
   var size = 1.0;
   if (magnitude(x) < 0x00800000u || !is_finite(x) || !is_finite(y)) {
     size = select(select(0.0, from_bits(0x7f800000u), (abs(x) > 1.0) == (y > 0.0)), 1.0, abs(x) == 1.0);
-  } else if (whole && y > 0.0 && y < 32.0) {
-    // Multiplying keeps small integer powers exact.
+  } else if (whole && y > 0.0 && y < 32.0 && y * f32(23u - countTrailingZeros(magnitude(x) | 0x800000u)) < 48.0) {
+    // Multiplying keeps integer powers of short numbers exact.
     for (var bit = 0u; bit < 5u; bit++) {
       size *= size * select(1.0, abs(x), (u32(y) & (16u >> bit)) != 0u);
     }
   } else {
-    // y * k is the large part of the exponent, so it is taken in two pieces that are each exact.
-    let parts = log_parts(x);
-    let coarse = bitcast<f32>(bitcast<u32>(y) & 0xfffff000u);
-    let total = y * (parts.x + parts.y * 1.442695041);
-    let n = round(clamp(total, -151.0, 129.0));
-    let r = fma(fma(y - coarse, parts.x, fma(coarse, parts.x, -n)), 0.6931471806, y * parts.y);
-    size = scale_by(1.0 + small_expm1(clamp(r, -0.4, 0.4)), i32(n));
+    let parts = precise_log2(x);
+    let bounded = clamp(y, -1e12, 1e12);
+    let large = opaque(head(bounded) * parts.x);
+    let small = opaque(opaque(bounded - head(bounded)) * parts.x + bounded * parts.y);
+    let n = round(clamp(large + small, -152.0, 129.0));
+    size = scale_by(1.0 + small_expm1(clamp((opaque(large - n) + small) * 0.6931471806, -0.4, 0.4)), i32(n));
   }
   return select(size, with_sign(size, x), odd);
 }
