@@ -11,7 +11,7 @@ from webjax.compiler import index as ix
 from webjax.compiler.bodies import Task, tasks_of
 from webjax.compiler.graph import IN_MEMORY, OPAQUE, UPDATES, Graph, Node, storage_of, underlying
 from webjax.compiler.index import Index
-from webjax.compiler.kernel import Body, Kernel, Op, Operand, Store, dependencies, values_in
+from webjax.compiler.kernel import CODE_SIZES, Body, Kernel, Op, Operand, Store, dependencies, values_in
 from webjax.compiler.roots import choose_roots
 
 _MAX_OPS = 1200
@@ -59,6 +59,10 @@ class Group:
                 stores.append(Store(slot, ix.substitute(index, renamed), renamed[value], renamed.get(guard), combine))
         operands = tuple(Operand(node.dtype, node.size, node in self.writes) for node in slots)
         return Kernel(self.schedule, self.sizes, operands, tuple(body.ops), tuple(stores)), list(slots)
+
+
+def _code_size(task: Task) -> int:
+    return sum([CODE_SIZES.get(op.name, 1) for op in task.ops])
 
 
 def is_filled_by_host(node: Node) -> bool:
@@ -163,13 +167,13 @@ class _Fuser:
                 self.readers[source].discard(task)
         group.members.append((task, binding))
         group.reads |= sources - group.places.keys()
-        group.writes, group.op_count = writes, group.op_count + len(task.ops)
+        group.writes, group.op_count = writes, group.op_count + _code_size(task)
         if task.whole:
             group.places[task.node] = ix.substitute(task.store.index, binding)
         self.writers[task.node].append(group)
 
     def join(self, group: Group, task: Task, sources: set[Node]) -> bool:
-        if group.op_count + len(task.ops) > _MAX_OPS or group.schedule == "opaque":
+        if group.op_count + _code_size(task) > _MAX_OPS or group.schedule == "opaque":
             return False
         inside = [(source, index) for source, index in task.loads if source in group.places]
         # A piece of an assembled array may be any thread's, so it cannot be read in the kernel that writes it.

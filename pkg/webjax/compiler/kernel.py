@@ -26,6 +26,12 @@ VARIABLES = {
     "contraction": ("batch", "m", "n", "k"),
 }
 
+CODE_SIZES = {
+    **dict.fromkeys(("sin", "cos", "pow", "atan2", "rem", "threefry"), 24),
+    **dict.fromkeys(("exp", "exp2", "expm1", "log", "log1p", "tanh"), 6),
+}
+"""How many plain operations one of these counts as for a driver, whose time grows faster than a shader's length."""
+
 
 class Op(NamedTuple):
     """One scalar value. Besides the elementwise operations and the anchors there are:

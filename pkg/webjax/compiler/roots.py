@@ -14,6 +14,7 @@ from webjax.compiler.graph import (
     storage_of,
     underlying,
 )
+from webjax.compiler.kernel import CODE_SIZES
 
 _ALWAYS = IN_MEMORY | ANCHORS | UPDATES | OPAQUE | {"assemble"}
 _COSTS = {
@@ -119,6 +120,6 @@ def _enforce_limits(live: list[Node], roots: set[Node], max_sources: int, large:
                 break
             make_root(widest)
             reads = frozenset().union(*[sources[x] for x in operands])
-        sources[node], depths[node] = reads, 1 + max([depths[x] for x in operands], default=0)
+        sources[node], depths[node] = reads, CODE_SIZES.get(node.op, 1) + max([depths[x] for x in operands], default=0)
         if node in roots or (depths[node] > _LONGEST_CHAIN and is_elementwise(node)):
             make_root(node)

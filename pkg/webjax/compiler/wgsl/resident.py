@@ -55,7 +55,8 @@ def _fits_in_one_shader(control: Control) -> bool:
     ):
         return False
     saved = len(kernels) * _DISPATCH_WORK + sum(_READBACK_WORK for step in steps if isinstance(step, (While, Branch)))
-    return sum(map(_work, steps)) <= saved and sum(len(kernel.ops) for kernel in kernels) <= _MAX_OPS
+    copies = len(steps) + len({slot for step in steps for slot in step.slots})
+    return sum(map(_work, steps)) <= saved and sum(len(kernel.ops) for kernel in kernels) + 8 * copies <= _MAX_OPS
 
 
 def _written(step: Step) -> Sequence[Slot]:
