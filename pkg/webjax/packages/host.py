@@ -21,7 +21,7 @@ _OTHER_PLATFORM = "macosx_11_0_arm64"
 """Whose wheels give the pure forms."""
 
 
-class _Pip(Index):
+class Pip(Index):
     def __init__(self) -> None:
         self.name = "pip's index"
 
@@ -80,6 +80,6 @@ def pyodide() -> resolver.Platform:
 def resolve(requirements: Sequence[str], index: Index | None = None) -> list[Wheel]:
     """The wheels for these requirements, paths and URLs, sorted by name. Raises `InstallError`."""
     try:
-        return block(resolver.resolve(requirements, pyodide(), index or _Pip(), {}), "resolve")
+        return block(resolver.resolve(requirements, pyodide(), index or Pip(), {}), "resolve")
     except OSError as error:
         raise InstallError(str(error)) from None

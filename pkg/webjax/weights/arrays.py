@@ -17,7 +17,8 @@ from webjax.weights.entries import BFLOAT16, FLOAT8_E4M3, FLOAT8_E5M2, Entry, br
 
 
 def current_jax() -> Any:
-    return sys.modules.get("jax", webjax)
+    jax = sys.modules.get("jax")
+    return webjax if getattr(jax, "Array", webjax.Array) is webjax.Array else jax
 
 
 def stored_dtype(dtype: Any) -> np.dtype[Any]:
