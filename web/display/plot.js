@@ -41,7 +41,8 @@ export class PlotView {
   }
 
   /** @param {Message} message */
-  show({ title, xlabel, ylabel, xlim, ylim, log, dots }) {
+  show({ title, xlabel, ylabel, xlim, ylim, log, square, dots }) {
+    this.element.classList.toggle("wj-square", Boolean(square));
     setText(this.#title, title);
     this.#options = { xlabel: String(xlabel ?? ""), ylabel: String(ylabel ?? ""), xlim, ylim, log: Boolean(log), dots };
   }

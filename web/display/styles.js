@@ -34,8 +34,8 @@ figcaption.wj-title { margin-bottom: 6px; }
 .wj-output .wj-note { margin: 6px 0; color: var(--wj-muted); font-size: 12px; }
 
 .wj-row { display: flex; flex-wrap: wrap; gap: 14px 20px; align-items: start; }
-.wj-output .wj-row > [class^="wj-"] { flex: 1 1 260px; margin: 0; }
-.wj-output .wj-row > .wj-image { flex: 0 1 auto; }
+.wj-output .wj-row > [class^="wj-"] { flex: 1 1 240px; margin: 0; }
+.wj-output .wj-row > .wj-image { flex-basis: min(var(--wj-width), 220px); max-width: min(var(--wj-width), 100%); }
 
 .wj-image { width: var(--wj-width, auto); max-width: 100%; }
 .wj-image canvas { display: block; width: 100%; border-radius: 6px; }
@@ -66,6 +66,8 @@ figcaption.wj-title { margin-bottom: 6px; }
 .wj-key.wj-dots i { width: 8px; height: 8px; }
 .wj-key.wj-unnamed i, .wj-key :not(i):empty { display: none; }
 .wj-chart { position: relative; height: 240px; color: var(--wj-muted); outline-color: var(--wj-line); }
+.wj-plot.wj-square { max-width: 380px; }
+.wj-square .wj-chart { height: auto; aspect-ratio: 1; }
 .wj-chart .uplot, .wj-chart :is(.u-over, .u-under, .u-axis, .u-select, .u-cursor-x) { position: absolute; }
 .wj-chart .u-wrap { position: relative; user-select: none; }
 .wj-chart canvas { display: block; width: 100%; height: 100%; }

@@ -51,11 +51,10 @@ def _limits(pair: Any, what: str, log: bool) -> list[float] | None:
 class Plot(View):
     """What `plot` and `scatter` return."""
 
-    def __init__(self, who: str, data: tuple[Any, ...], dots: bool | list[str], **options: Any) -> None:
+    def __init__(self, who: str, data: tuple[Any, ...], dots: Any, labels: dict[str, str], **options: Any) -> None:
         for axis in "xy":
             options[f"{axis}lim"] = _limits(options[f"{axis}lim"], f"{who}: {axis}lim", axis == "y" and options["log"])
-        for key in ("title", "xlabel", "ylabel"):
-            options[key] = str(options[key])
+        options |= {key: str(label) for key, label in labels.items()}
         self._who, self._title, self._reader = who, options["title"], Reader()
         self._counts: dict[str, int] = {}
         self._pending: list[Points] = []
@@ -114,7 +113,8 @@ class Plot(View):
         parts = []
         for name, y in {name: y for name, _, y in self._pending if y.size}.items():
             values, count = np.asarray(y).astype(float), self._counts[name]
-            summary = f"from {values.min():.4g} to {values.max():.4g}" if y.ndim else f"last {values:.4g}"
+            low, high = np.fmin.reduce(values, None), np.fmax.reduce(values, None)
+            summary = f"from {low:.4g} to {high:.4g}" if y.ndim else f"last {low:.4g}"
             parts.append(f"{name} {count} point{'s' * (count != 1)}, {summary}".lstrip())
         self._pending = []
         print(f"{self._title or 'plot'}: {'; '.join(parts) or 'no points'}")
@@ -128,14 +128,17 @@ def plot(
     xlim: tuple[float, float] | None = None,
     ylim: tuple[float, float] | None = None,
     log: bool = False,
+    square: bool = False,
     dots: Sequence[str] = (),
 ) -> Plot:
     """A line plot of `y`, of `x, y`, of `x, {name: y}` or of `{name: (x, y)}`. With no data it waits for `.append`.
 
-    `log` makes the y axis logarithmic. The series named in `dots` are drawn as dots.
+    `log` makes the y axis logarithmic, and `square` the plot as tall as it is wide.
+    The series named in `dots` are drawn as dots.
     """
     names = [str(name) for name in ([dots] if isinstance(dots, str) else dots)]
-    return Plot("display.plot", data, names, title=title, xlabel=xlabel, ylabel=ylabel, xlim=xlim, ylim=ylim, log=log)
+    labels = {"title": title, "xlabel": xlabel, "ylabel": ylabel}
+    return Plot("display.plot", data, names, labels, xlim=xlim, ylim=ylim, log=bool(log), square=bool(square))
 
 
 def scatter(
@@ -146,9 +149,11 @@ def scatter(
     xlim: tuple[float, float] | None = None,
     ylim: tuple[float, float] | None = None,
     log: bool = False,
+    square: bool = False,
 ) -> Plot:
     """Like `plot`, with a dot for each point."""
-    return Plot("display.scatter", data, True, title=title, xlabel=xlabel, ylabel=ylabel, xlim=xlim, ylim=ylim, log=log)
+    labels = {"title": title, "xlabel": xlabel, "ylabel": ylabel}
+    return Plot("display.scatter", data, True, labels, xlim=xlim, ylim=ylim, log=bool(log), square=bool(square))
 
 
 __all__ = ["Plot", "plot", "scatter"]
