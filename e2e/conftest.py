@@ -15,6 +15,7 @@ from webjax.cli.host import HOSTS
 from webjax.cli.server import serving
 
 WEBJAX = Path(sys.executable).with_name("webjax")
+REPOSITORY = Path(__file__).parents[1]
 PATIENCE_MS = 300_000
 
 
@@ -53,6 +54,16 @@ def webjax(start_webjax):
         return subprocess.CompletedProcess(args, process.returncode, stdout, stderr)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def wheel(tmp_path_factory):
+    """The wheel, built from the working tree."""
+    folder = tmp_path_factory.mktemp("wheel")
+    subprocess.run(
+        [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder], cwd=REPOSITORY, check=True
+    )
+    return next(folder.iterdir())
 
 
 @pytest.fixture(scope="session")

@@ -48,7 +48,8 @@ def write(files: Files, folder: Path) -> None:
     for name in files:
         path = folder / name
         blocked = any(up.is_symlink() or (up.is_file() and up not in stale) for up in path.parents)
-        if blocked or (os.path.lexists(path) and not is_ours(name)):
+        emptied = path.is_dir() and not path.is_symlink() and all(p in stale or p.is_dir() for p in path.rglob("*"))
+        if blocked or (os.path.lexists(path) and not (emptied or is_ours(name))):
             raise UsageError(f"writing {path} would replace something that you added or edited. Move that away first.")
     _mark(folder, allowed)  # A build that is interrupted can then be repeated.
     for path in stale:

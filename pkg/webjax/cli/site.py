@@ -19,6 +19,17 @@ RUNTIME = "webjax/"
 _PYODIDE_FILES = ("pyodide.mjs", "pyodide.asm.mjs", "pyodide.asm.wasm")
 _WEB_URL = re.compile(rb"""(?<=["'`(])(?:\.\./)+web/""")
 _BUILD_MARK = b"__WEBJAX_BUILD__"
+# Its npm package has no licence file.
+_PYODIDE_NOTICE = f"""\
+pyodide/ is {assets.PYODIDE.name}, under the Mozilla Public License 2.0: https://mozilla.org/MPL/2.0/
+Its source code is at https://github.com/pyodide/pyodide
+
+It holds CPython and its standard library, Copyright (c) 2001 Python Software Foundation; All Rights Reserved, under
+the Python Software Foundation License: https://docs.python.org/{assets.PYTHON_VERSION}/license.html
+The one change is that the standard library may have been compiled to bytecode.
+
+The licences of numpy and other Python packages are in their wheels, in the .dist-info folders.
+"""
 _APP_POLICY = (
     "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'; img-src 'self' data:; object-src 'none'; "
     "base-uri 'none'; form-action 'none'"
@@ -55,6 +66,7 @@ def runtime_files(*, form: wheels.Form = "live", install: Sequence[str] = (), pr
     files |= {f"executors/{name}": content for name, content in executors.items()}
     files |= vendor.files()
     files |= {f"pyodide/{name}": (assets.PYODIDE.folder() / name).read_bytes() for name in _PYODIDE_FILES}
+    files["licenses/pyodide.txt"] = _PYODIDE_NOTICE.encode()
     archives = wheels.archives(form)
     files[f"pyodide/{wheels.STDLIB}"] = archives.pop(wheels.STDLIB)
     extras, packages = libraries.resolve(install)
