@@ -1,83 +1,267 @@
-"""The playground trains the example in a browser, and its server gives out nothing else."""
+"""The playground runs programs on WebGPU, and shows what they did. These tests share one page and its Python."""
 
-import http.client
+import io
 import re
-from urllib.parse import urlsplit
+import runpy
+from pathlib import Path
 
+import numpy as np
 import pytest
-from playwright.sync_api import expect
+from PIL import Image
+from playground_page import Playground, expect, link_for
 
-TRAINING_MS = 900_000
+ROOT = Path(__file__).parents[1]
+TRAINING = """import jax, jax.numpy as jnp
+
+@jax.jit
+def step(w):
+    return w - 0.25 * jax.grad(lambda w: jnp.sum((w - 3) ** 2))(w)
+
+w = jnp.zeros(64)
+for _ in range(20):
+    w = step(w)
+print(jax.devices()[0].name, float(w[0]))
+"""
 
 
-def wait_for_end(page):
-    status = page.locator("#status")
-    expect(status).to_have_attribute("data-state", re.compile("done|failed"), timeout=TRAINING_MS)
-    return status.get_attribute("data-state"), page.locator("#output").inner_text()
+@pytest.fixture(scope="module")
+def app(module_page, playground_url):
+    return Playground(module_page).visit(playground_url)
+
+
+def saved(save, *args, **kwargs):
+    buffer = io.BytesIO()
+    save(buffer, *args, **kwargs)
+    return buffer.getvalue()
+
+
+def assert_trained(printed, device):
+    assert printed.split()[0] == device
+    assert float(printed.split()[1]) == pytest.approx(3 * (1 - 0.5**20))
+
+
+def violations(page):
+    if not page.evaluate("'axe' in window"):
+        page.evaluate((ROOT / "node_modules/axe-core/axe.min.js").read_text())
+    found = []
+    for scheme, options in (("dark", {"runOnly": ["color-contrast"]}), ("light", {})):
+        page.emulate_media(color_scheme=scheme)
+        results = page.evaluate("(options) => axe.run({ ...options, resultTypes: ['violations'] })", options)
+        found += [(scheme, v["id"], n["html"], n["failureSummary"]) for v in results["violations"] for n in v["nodes"]]
+    return found
+
+
+def test_first_visit_runs_the_tour_on_the_adapter_that_it_names(app):
+    app.wait()
+    expect(app.output).to_contain_text("The steepest slope is 1.500")
+    adapter = app.page.evaluate("navigator.gpu.requestAdapter().then(({ info }) => info.vendor)")
+    expect(app.page.locator("#device :checked")).to_contain_text(f"WebGPU · {adapter}")
+    assert not app.page.evaluate("crossOriginIsolated")
+    assert app.drafts() == []
+    assert violations(app.page) == []
+    # The slider can still call Python, until Stop.
+    app.click("Stop")
+    expect(app.output.get_by_role("slider")).to_be_disabled()
+    expect(app.page.locator("#stop")).to_be_disabled()
+
+
+def test_tabs_show_the_jaxpr_the_wgsl_and_the_profile(app):
+    assert_trained(app.run(TRAINING), "webgpu")
+    expect(app.tab("jaxpr").locator(":checked")).to_have_text("jit(step) f32[64]")
+    expect(app.page.locator("#jaxpr pre")).to_contain_text(re.compile(r"\{ lambda ; a:f32\[64\]\. let.*sub", re.S))
+    expect(app.tab("wgsl").locator("pre")).to_contain_text("@compute @workgroup_size")
+    assert violations(app.page) == []
+    rows = app.tab("profile").locator("tbody", has_text="jit(step)").locator("tr")
+    expect(rows.first.locator("td").first).to_have_text("20")
+    expect(rows.nth(1)).to_contain_text(re.compile(r"map 64.*line 5\s*[1-9][\d.]* [µm]?s"))
+    assert violations(app.page) == []
+    rows.get_by_role("button", name="line 5").first.click()
+    expect(app.page.locator(".cm-activeLineGutter")).to_have_text("5")
+    app.tab("output")
+
+
+def test_record_leaves_the_users_own_profile_and_long_loops_alone(app):
+    code = """import jax, jax.numpy as jnp, webjax
+f = jax.jit(lambda x: x + 1)
+with webjax.profile() as report:
+    f(f(jnp.asarray([1.0, 2.0])))
+def chatty(x):
+    return jax.pure_callback(lambda x: x * 2, x, x) + 1
+print(sum(kernel.runs for kernel in report.kernels), jax.jit(chatty)(jnp.asarray([1.0, 2.0])))"""
+    assert app.run(code) == "2 [3. 5.]"
+    cells = app.tab("profile").locator("tbody", has_text="jit(chatty)").locator("td")
+    expect(cells.nth(2)).to_have_text(re.compile(r"\d [µm]?s"))
+    app.tab("output")
+
+
+def test_traceback_marks_the_line_and_output_stays_text(app):
+    markup = "<img src=x onerror=alert(1)><b>bold</b>"
+    printed = app.run(f"print({markup!r})\ndef f():\n    raise ValueError({markup!r})\nf()", "failed")
+    assert printed == markup
+    expect(app.page.locator(".cm-errorLine")).to_contain_text("raise ValueError")
+    expect(app.page.locator(".line-message")).to_have_text(f"ValueError: {markup}")
+    expect(app.error).to_contain_text('File "main.py", line 3, in f')
+    assert app.page.locator("main img:not(.cm-widgetBuffer), main b").count() == 0
+    assert violations(app.page) == []
+    app.run("x = (1,\ny = = 2", "failed")
+    expect(app.error).to_contain_text("SyntaxError")
+    assert app.run("6 * 7") == "42"
+    expect(app.error).to_be_hidden()
+    assert app.page.locator(".cm-errorLine").count() == 0
+
+
+def test_stop_ends_an_endless_loop_and_keeps_its_checkpoint_and_jaxpr(app):
+    app.start("""import jax, numpy as np
+double = jax.jit(lambda x: x * 2)
+np.save("checkpoint.npy", double(np.arange(3.0)))
+print("saved")
+while True: pass
+""")
+    expect(app.output).to_have_text("saved")
+    app.page.keyboard.type("jax.vma")
+    expect(app.page.get_by_role("option", name="vmap", exact=True)).to_be_visible()
+    app.click("Stop")
+    app.wait("stopped")
+    expect(app.tab("jaxpr")).to_contain_text("mul a 2.0")
+    with app.page.expect_download() as download:
+        app.tab("files").get_by_role("button", name="Download checkpoint.npy").click()
+    assert np.load(download.value.path()).tolist() == [0, 2, 4]
+    assert app.run("import numpy as np\nprint(np.load('checkpoint.npy').sum())") == "6.0"
+
+
+def test_live_mode_keeps_the_last_output_through_mistakes_and_endless_loops(app):
+    assert app.run("print(1 + 1)") == "2"
+    app.page.evaluate("""() => {
+      window.seen = new Set();
+      const look = () => seen.add(document.querySelector("#screen .shown")?.textContent.trim());
+      new MutationObserver(look).observe(document.querySelector("#screen"), { subtree: true, childList: true, attributes: true });
+    }""")
+    app.click("Live", "switch")
+    app.write("print(2 + 3)")
+    expect(app.output).to_have_text("5")
+    app.write("print(2 +")
+    expect(app.status).to_have_text("Line 1: '(' was never closed")
+    app.write("prin")
+    expect(app.error).to_contain_text("NameError")
+    app.write("open('looping', 'w').close()\nwhile True: pass")
+    expect(app.page.locator("#files")).to_contain_text("looping")
+    app.write("import jax.numpy as jnp\nprint(jnp.arange(5).sum())")
+    expect(app.output).to_have_text("10")
+    expect(app.error).to_be_hidden()
+    app.click("Live", "switch")
+    assert app.page.evaluate("[...seen]") in (["2", "5", "10"], ["5", "10"])
+
+
+def test_opened_files_are_read_by_the_lines_that_the_page_offers(app):
+    pixels = np.random.default_rng(0).integers(0, 256, (3, 5, 3), np.uint8)
+    app.write('"""Docs."""\nimport jax\n\nprint(photo.tolist(), weights, bundle["b"], data["prix €"], sep="|")')
+    app.drop("photo.png", saved(Image.fromarray(pixels).save, "png"))
+    app.open_files(
+        {
+            "weights.npy": saved(np.save, np.arange(3)),
+            "bundle.npz": saved(np.savez_compressed, b=np.ones(2)),
+            "for.csv": "\ufeffnom;prix €\r\nthé;1,5\r\ncafé;2,25\r\n".encode(),
+            '1 "<b>".txt': b"text",
+        }
+    )
+    expect(app.page.locator("#files li", has_text="<b>")).to_be_visible()
+    assert violations(app.page) == []
+    for name in ('1 "<b>".txt', "photo.png.npy", "weights.npy", "bundle.npz", "for.csv"):
+        app.click(f"Insert the line that reads {name}")
+    assert app.code.startswith('"""Docs."""\nimport jax\n')
+    assert app.run() == f"{pixels.tolist()}|[0 1 2]|[1. 1.]|[1.5  2.25]"
 
 
 @pytest.mark.parametrize(
-    ("query", "device"),
-    [("", "webgpu"), ("?device=wasm", "wasm"), ("?device=numpy", "numpy")],
-    ids=["webgpu", "wasm", "numpy"],
+    ("encoding", "first", "newline", "indent"),
+    [
+        ("utf-8-sig", "", "\r\n", "\t"),
+        ("utf-16", "", "\r\n", "    "),
+        ("latin-1", "# -*- coding: latin-1 -*-\n", "\r", "    "),
+    ],
 )
-def test_page_trains_and_shows_its_loss(page, playground_url, query, device):
-    requests = []
-    page.context.on("request", lambda request: requests.append(request.url))
-    page.goto(playground_url + query)
-    state, output = wait_for_end(page)
-    assert state == "done", output
-    expect(page.locator("#status")).to_have_text(f"Finished on {device}")
-    expect(page.locator("#adapter")).to_have_text(re.compile(r"WebGPU adapter: \w+"))
-    for i, model in enumerate(("mlp", "cnn")):
-        accuracy = re.search(rf"{model} held-out accuracy (\S+)%", output)[1]
-        assert float(accuracy) >= 90
-        expect(page.locator("#legend li").nth(i)).to_contain_text(f"{model.upper()}: {accuracy}%")
-        points = page.locator("#chart polyline").nth(i).get_attribute("points").split()
-        assert len(points) == output.count(f"{model} step")
-        assert float(points[-1].split(",")[1]) > float(points[0].split(",")[1])  # Down the page is less loss.
-    assert all(url.startswith((playground_url, "data:")) for url in requests)
-    assert not page.evaluate("crossOriginIsolated")
+def test_python_file_runs_like_a_clean_one(app, encoding, first, newline, indent):
+    before = app.code
+    source = f"{first}def f():\n{indent}text = '''é\n'''\n{indent}print(ascii(text))\n\nf()\nif True:"
+    app.drop(f"{encoding}.py", source.replace("\n", newline).encode(encoding))
+    expect(app.page.locator("#title")).to_have_value(f"{encoding}.py")
+    app.page.focus(".cm-content")
+    app.page.keyboard.press("Control+End")
+    app.page.keyboard.type("\nprint(1)")
+    assert app.code.endswith(f"if True:\n{indent}print(1)")
+    assert app.run().split() == ["'\\xe9\\n'", "1"]
+    assert before in app.drafts()
 
 
-def test_run_can_be_stopped_and_started_again_on_a_phone(page, playground_url):
-    page.set_viewport_size({"width": 360, "height": 720})
-    page.goto(playground_url + "?device=numpy")
-    page.get_by_role("button", name="Stop").click()
-    expect(page.locator("#status")).to_have_text("Stopped")
-    page.get_by_role("button", name="Run").click()
-    expect(page.locator("#output")).to_contain_text("mlp step   1/", timeout=TRAINING_MS)
-    page.locator("summary").click()
-    expect(page.locator("#source")).to_contain_text("jax.value_and_grad")
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+def test_memory_stays_flat_over_reruns_and_a_leak_would_show(app):
+    bench = runpy.run_path(str(ROOT / "benchmarks/playground.py"))
+    measure, rerun, growth = bench["measure"], bench["rerun"], bench["growth"]
+    measure(app.page)
+    rerun(app.page, range(5))
+    before = measure(app.page)
+    for _ in range(3):
+        rerun(app.page, range(5))
+    after = measure(app.page)
+    assert before["device"] == "webgpu"
+    assert growth(before, after, 15) == {}
+    leak = """
+import js, pyodide.ffi
+vars(jax).setdefault("kept", []).append([x, jnp.ones(2**20), js.Array.new(10**5).fill(0.5), js.Object.new(), [[] for _ in range(999)]])
+pyodide.ffi.create_proxy(x)
+"""
+    rerun(app.page, range(3), bench["PROGRAM"] + leak + "None")
+    leaked = {"device bytes", "Python blocks", "worker heap bytes", "proxies of Python objects"}
+    assert set(growth(after, measure(app.page), 3)) >= leaked | {"proxies of JavaScript objects"}
 
 
-def test_page_says_when_python_cannot_load(page, playground_url):
-    page.context.route("**/image.bin", lambda route: route.fulfill(status=503))
-    page.goto(playground_url)
-    state, output = wait_for_end(page)
-    assert state == "failed"
-    assert "image.bin answered 503" in output
+def test_library_installs_when_imported_with_progress(app):
+    app.page.evaluate("""() => {
+      const status = document.querySelector("#status");
+      window.said = new Set();
+      new MutationObserver(() => said.add(status.textContent)).observe(status, { childList: true });
+    }""")
+    code = "import optax, jax.numpy as jnp\nprint(optax.l2_loss(jnp.asarray(3.0)))"
+    assert app.run(code) == "4.5"
+    assert "Installing libraries…" in app.page.evaluate("[...said]")
 
 
-def test_server_serves_only_its_own_files(playground_url):
-    address = urlsplit(playground_url)
-    assert address.hostname == "127.0.0.1"
-
-    def status(path, **headers):
-        connection = http.client.HTTPConnection(address.netloc)
-        connection.request("GET", path, headers=headers)
-        with connection.getresponse() as response:
-            return response.status
-
-    assert status("/examples/mnist.py") == 200
-    for path in ("/Makefile", "/../Makefile", "/examples/%2e%2e/Makefile", f"/examples/{__file__}", "/%00"):
-        assert status(path) == 404, path
-    assert status("/", Host="elsewhere.invalid") == 403
+def test_wasm_device_has_a_profile_and_the_wgsl_that_a_gpu_would_run(app):
+    app.page.select_option("#device", "wasm")
+    assert_trained(app.run(TRAINING), "wasm")
+    expect(app.tab("wgsl")).to_contain_text("This ran on the wasm device")
+    expect(app.page.locator("#wgsl pre")).to_contain_text("@compute @workgroup_size")
+    expect(app.tab("profile").locator("tbody", has_text="jit(step)").locator("td").first).to_have_text("20")
+    app.tab("output")
+    assert app.run("import os\nprint('weights.npy' in os.listdir())") == "True"
 
 
-def test_port_in_use_is_a_clear_error(webjax, playground_url):
-    port = urlsplit(playground_url).port
-    result = webjax("playground", "--port", str(port))
-    assert result.returncode == 1
-    assert result.stderr.startswith(f"webjax: cannot listen on port {port}: ")
+REACH = """import js, os, jax.numpy as jnp
+def reaches(use):
+    try:
+        use()
+        return True
+    except Exception:
+        return False
+print(js.origin, reaches(lambda: js.indexedDB.open("x")), reaches(lambda: js.caches.keys), os.listdir())
+print(jnp.arange(4.0).sum(), jnp.zeros(1).device.name)
+"""
+
+
+def test_link_waits_for_run_and_stays_sandboxed(app, playground_url):
+    sandboxed = "null False False []\n6.0 webgpu"
+    assert app.run(REACH).startswith(f"{playground_url.rstrip('/')} True True ['")
+    app.page.evaluate("localStorage.setItem('webjax.settings', JSON.stringify({ version: 1, live: true }))")
+    app.page.goto("about:blank")
+    app.page.clock.install()
+    app.visit(playground_url + link_for(REACH)).wait("ready")
+    expect(app.page.get_by_role("switch")).to_be_checked()
+    app.write(REACH + "# edited")
+    app.page.clock.fast_forward(60_000)
+    expect(app.page.locator("#output")).to_contain_text("This code came from a link")
+    assert app.status.get_attribute("data-state") == "ready"
+    assert app.run() == sandboxed
+    app.write(REACH + "print('live')")
+    expect(app.output).to_have_text(sandboxed + "\nlive")
+    app.reload().wait("ready")
+    expect(app.page.locator("#sandboxed")).to_be_visible()
+    assert app.run() == sandboxed + "\nlive"

@@ -9,6 +9,7 @@ import { treeOf } from "./api.js";
 import { apiCompletion } from "./completion.js";
 import { element } from "./dom.js";
 import { signatureHelp } from "./signatures.js";
+import { wrapping } from "./wrapping.js";
 
 class Message extends WidgetType {
   /** @param {string} text */
@@ -18,7 +19,7 @@ class Message extends WidgetType {
   }
 
   toDOM() {
-    return element("div", { className: "line-message" }, element("span", {}, this.text));
+    return element("div", { className: "line-message" }, this.text);
   }
 }
 
@@ -50,6 +51,7 @@ export class CodeEditor {
       highlightActiveLineGutter(),
       keymap.of([{ key: "Tab", run: acceptCompletion }, ...searchKeymap]),
       message,
+      wrapping,
       EditorView.updateListener.of(({ docChanged, state }) => docChanged && onEdit(state.doc.toString())),
     ];
     this.#create = (/** @type {string} */ code) => createEditor(parent, code, { onRun, extensions });

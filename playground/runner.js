@@ -104,7 +104,8 @@ export class Runner {
       if (stale()) return;
       setStatus("running", "Running…");
       if (!(await this.#takeTurn(runtime, impatient ? 0 : GRACE_MS, stale))) return;
-      const problem = live && (await runtime.call(`${SESSION}syntax_error`, code));
+      /** @type {{line: number | null, message: string} | null} */
+      const problem = live ? await runtime.call(`${SESSION}syntax_error`, code) : null;
       if (stale()) return;
       if (problem) {
         editor.markLine(code, problem.line, String(problem.message), true);

@@ -1,4 +1,4 @@
-"""The names and signatures that the editor offers. They are listed on the host, so the page needs no Python for them."""
+"""The names and signatures that the editor offers. The host lists them, so the page needs no Python for that."""
 
 import importlib
 import inspect

@@ -31,7 +31,8 @@ class Program:
 
     def __init__(self, number: int, name: str, jaxpr: Jaxpr, device: Any, run: Executable) -> None:
         self.number, self.name, self.jaxpr, self.device = number, name, jaxpr, device
-        self.plan = getattr(getattr(run, "__self__", None), "plan", None)
+        self.loaded: Any = getattr(run, "__self__", None)
+        self.plan: Any = getattr(self.loaded, "plan", None)
         self.on_gpu, self.jitted, self.announced = device.name == "webgpu", _is_jitted(name), False
         self.calls, self.seconds = 0, 0.0
         self.samples: list[tuple[float, dict[int, float]]] = []
@@ -140,8 +141,9 @@ class Recorder:
         except JsException:
             return  # The arrays of a failed batch raise the error when they are used.
         parts: dict[int, float] = {}
-        for _, label, nanoseconds in timings:
-            parts[label] = parts.get(label, 0.0) + nanoseconds / 1e9
+        for handle, label, nanoseconds in timings:
+            if handle == program.loaded.handle.number:
+                parts[label] = parts.get(label, 0.0) + nanoseconds / 1e9
         program.samples.append((sum(parts.values()), parts))
 
     async def settle(self) -> None:

@@ -1,0 +1,177 @@
+"""Reruns an edited program in the playground, and checks that memory stays flat. Then times the record of a run.
+
+python benchmarks/playground.py [--runs 500]
+"""
+
+import argparse
+import json
+import statistics
+import sys
+import time
+from typing import Any
+
+from playwright.sync_api import Page, sync_playwright
+
+from webjax.cli import site
+from webjax.cli.chromium import launch_options
+from webjax.cli.server import serving
+
+PROGRAM = """import jax, jax.numpy as jnp
+from webjax import display
+
+x = jnp.ones((256, 256))
+
+@jax.jit
+def f(x, scale):
+    return x * scale + {edit}.0
+
+@display.interact(scale=display.slider("Scale", 0.0, 4.0, 2.0))
+def show(scale):
+    y = f(x, scale)
+    display.image(y)
+    display.plot(y[0])
+    print("result", int(y[0, 0]))
+"""
+
+PROBE = """import gc, json, os, sys, jax, pyodide_js
+gc.collect()
+module, device = pyodide_js._module, jax.devices()[0]
+if "PROBED" not in os.environ:
+    module.enable_pyproxy_allocation_tracing()
+stats = device.memory_stats()
+print("probe", json.dumps({
+    "python": os.environ.setdefault("PROBED", os.urandom(8).hex()),
+    "device": device.name,
+    "device bytes": stats["bytes_in_use"] + stats["pool_bytes"],
+    "Python blocks": sys.getallocatedblocks(),
+    "Python heap bytes": module.HEAPU8.length,
+    "proxies of Python objects": module.pyproxy_alloc_map.size,
+    "proxies of JavaScript objects": module._hiwire_num_refs(),
+}))
+"""
+
+ALLOWED = {
+    "device bytes": (0, 0),
+    "Python blocks": (300, 2),
+    "Python heap bytes": (0, 0),
+    "proxies of Python objects": (2, 0),
+    "proxies of JavaScript objects": (2, 0),
+    "worker heap bytes": (300_000, 500),
+    "page heap bytes": (400_000, 1000),
+    "DOM nodes": (20, 0),
+}
+"""The growth that counts as flat: so much for noise, and so much for each run."""
+
+TRAINING = """import json, time, jax, jax.numpy as jnp
+from webjax.runtime import dispatch
+
+@jax.jit
+def step(w, x):
+    return w - 0.01 * jax.grad(lambda w: jnp.mean(jnp.tanh(x @ w) ** 2))(w)
+
+def train(steps=1000):
+    w, x = jnp.full((16, 16), 0.01), jnp.ones((8, 16))
+    start = time.perf_counter()
+    for _ in range(steps):
+        w = step(w, x)
+    w.block_until_ready()
+    return (time.perf_counter() - start) / steps
+
+recorder, pairs = dispatch.observer[:], []
+for _ in range(15):
+    dispatch.observer[:] = []
+    plain = train()
+    dispatch.observer[:] = recorder
+    pairs.append((plain, train()))
+print("times", json.dumps(pairs))
+"""
+
+
+def run(page: Page, code: str, word: str) -> Any:
+    """The JSON that the program prints after `word`."""
+    page.focus(".cm-content")
+    page.keyboard.press("Control+a")
+    page.keyboard.insert_text(code)
+    page.keyboard.press("Control+Enter")
+    page.wait_for_function("() => /done|failed/.test(document.querySelector('#status').dataset.state)", polling=20)
+    printed = page.evaluate("document.querySelector('#screen .shown .wj-stdout')?.textContent ?? ''")
+    if not printed.startswith(word):
+        raise RuntimeError(page.inner_text("#output"))
+    return json.loads(printed.removeprefix(word))
+
+
+def worker_heap(page: Page) -> int:
+    """Playwright has no session for a worker, so this goes through the page's."""
+    session, answers, workers = page.context.new_cdp_session(page), [], []
+    session.on("Target.attachedToTarget", lambda event: workers.append(event))
+    session.on("Target.receivedMessageFromTarget", lambda event: answers.append(json.loads(event["message"])))
+    session.send("Target.setAutoAttach", {"autoAttach": True, "waitForDebuggerOnStart": False, "flatten": False})
+    (worker,) = [event["sessionId"] for event in workers if event["targetInfo"]["title"] == "webjax"]
+    for number, method in enumerate(["HeapProfiler.collectGarbage"] * 2 + ["Runtime.getHeapUsage"], 1):
+        message = json.dumps({"id": number, "method": method})
+        session.send("Target.sendMessageToTarget", {"sessionId": worker, "message": message})
+        while len(answers) < number:
+            page.wait_for_timeout(20)
+    session.detach()
+    return int(answers[-1]["result"]["usedSize"])
+
+
+def measure(page: Page) -> dict[str, Any]:
+    # A new draft has no undo history, which is the user's and not a leak.
+    page.evaluate("document.querySelector('#new').click()")
+    # Twice, so that neither of the output's two pages holds the program's.
+    found = [run(page, PROBE, "probe") for _ in range(2)][-1]
+    session = page.context.new_cdp_session(page)
+    for _ in range(2):
+        session.send("HeapProfiler.collectGarbage")
+    found["page heap bytes"] = session.send("Runtime.getHeapUsage")["usedSize"]
+    found["DOM nodes"] = session.send("Memory.getDOMCounters")["nodes"]
+    session.detach()
+    return {**found, "worker heap bytes": worker_heap(page)}
+
+
+def rerun(page: Page, edits: range, program: str = PROGRAM) -> None:
+    for edit in edits:
+        if (result := run(page, program.format(edit=edit), "result")) != 2 + edit:
+            raise RuntimeError(f"Edit {edit} gave {result}.")
+
+
+def growth(before: dict[str, Any], after: dict[str, Any], runs: int) -> dict[str, int]:
+    """The measures that did not stay flat, and by how much they grew."""
+    if before["python"] != after["python"]:
+        raise RuntimeError("Python was restarted between the measurements, which would hide a leak.")
+    grown = {name: after[name] - before[name] for name in ALLOWED}
+    return {name: grown[name] for name, (noise, each) in ALLOWED.items() if grown[name] > noise + each * runs}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--runs", type=int, default=500)
+    parser.add_argument("--warm-up", type=int, default=50)
+    options = parser.parse_args()
+    with serving(site.live_playground()) as url, sync_playwright() as playwright:
+        page = playwright.chromium.launch(**launch_options(playwright.chromium.executable_path)).new_page()
+        page.set_default_timeout(600_000)
+        page.goto(url + "?device=webgpu")
+        page.wait_for_selector(".cm-content")
+        measure(page)
+        rerun(page, range(options.warm_up))
+        print(f"{'runs':>5}", *ALLOWED, sep=" | ")
+        marks, began, rows = [options.runs * fifth // 5 for fifth in range(6)], time.perf_counter(), []
+        for last, mark in zip([0, *marks], marks):
+            rerun(page, range(options.warm_up + last, options.warm_up + mark))
+            rows.append(measure(page))
+            print(f"{mark:5}", *[f"{rows[-1][name]:{len(name)},}" for name in ALLOWED], sep=" | ", flush=True)
+        grown = growth(rows[0], rows[-1], options.runs)
+        print(f"Grew: {grown}" if grown else "Flat.", f"It took {time.perf_counter() - began:.0f} s.")
+        for device in ("webgpu", "wasm"):
+            page.select_option("#device", device)
+            pairs = run(page, TRAINING, "times")
+            plain, recorded = (1e6 * min(times) for times in zip(*pairs))
+            ratio = statistics.median(b / a for a, b in pairs)
+            print(f"{device}: a step takes {plain:.1f} µs, and {recorded:.1f} µs recorded. Median ratio {ratio:.2f}.")
+    return 1 if grown else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
