@@ -99,6 +99,7 @@ PROGRAMS = {
     "split reduction": (lambda x: (x.sum(), x.argmin(), x[:65536].max()), whole(100003)),
     "split columns": (lambda x: (x.sum(0), x[:, :3].sum(0)), whole(4099, 64)),
     "matrix times vector": (lambda a, v: (a @ v, v @ a), whole(260, 260), whole(260)),
+    "vector times a tall matrix": (lambda v, a: v @ a, whole(1100), whole(1100, 260)),
     "tiles in four layouts": (lambda a, b: (a @ b, a.T @ b, a @ b.T, (a.T @ b.T).T), whole(68, 68), whole(68, 68)),
     "ragged tiles": (lambda a, b: a @ b + 1, whole(131, 67), whole(67, 45)),
     "large tiles": (lambda a, b: (a @ b.T)[::7, ::5], whole(2047, 20), whole(2040, 20)),

@@ -50,6 +50,8 @@ def check_tuned(*prefixes):
 @only_on("webgpu")
 def test_tuned_row_schedules():
     check_tuned("rows", "long rows", "short rows", "columns", "odd columns", "split reduction", "split columns")
+    check_tuned("vector times a tall matrix")
+    assert dispatches(jnp.matmul, (1100,), (1100, 260)) == 1
 
 
 @only_on("webgpu")

@@ -63,7 +63,9 @@ def _reduce_rows(graph: Graph, matrix: Node, op: str) -> Node:
     if columns > 1024:
         row_stride, column_stride = memory_strides(matrix)
         side_by_side = min(rows, 32) if 0 < row_stride < column_stride else 1
-        if columns * side_by_side > 4 * _GROUP_ELEMENTS and rows < _ENOUGH_GROUPS * side_by_side:
+        # A GPU's workgroup takes as few as eight such rows, which is cheaper than a second kernel.
+        fewest = min(side_by_side, 8) if rows >= 256 and rows % 4 == 0 and not graph.target.sequential else side_by_side
+        if columns * fewest > 4 * _GROUP_ELEMENTS and rows < _ENOUGH_GROUPS * side_by_side:
             chunk = _chunk_size(columns, _GROUP_ELEMENTS // side_by_side // 4 * 4)
             rest = columns % chunk
             if rest and graph.target.sequential and underlying(matrix).op in IN_MEMORY:

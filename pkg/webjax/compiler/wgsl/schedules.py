@@ -16,6 +16,7 @@ _VECTOR_WORK = 1 << 14
 """Smaller kernels stay scalar: they have threads to spare, and compile four times less code."""
 _BUSY_THREADS = 1 << 15
 """About how many threads keep a large GPU busy."""
+_STRIPS = 256
 _RADIX = 16
 
 
@@ -110,7 +111,9 @@ class RowSchedule(Schedule):
             # As few as keep the rounding error of each thread's running sum small.
             team = power_of_two(ceil_div(self.columns, 512))
         elif self.across:
-            side_by_side = min(power_of_two(self.rows), 8 if self.wide else 32)
+            # Whole cache lines, unless narrower strips are needed to make enough workgroups.
+            vectors = min(max(power_of_two(self.rows) // _STRIPS, 2), 8)
+            side_by_side = min(power_of_two(self.rows), vectors if self.wide else 32)
             team = min(
                 max(most // side_by_side, 1), power_of_two(columns // 4), power_of_two(4 * _BUSY_THREADS // self.rows)
             )
