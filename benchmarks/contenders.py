@@ -30,8 +30,14 @@ def load(name: str) -> Any:
     return wait(run_js("url => import(url)")(f"{os.environ['WEBJAX_SCRIPT_URL']}peers/{name}.js{mark}{query}"))
 
 
-def _object(**fields: Any) -> Any:
+def js_object(**fields: Any) -> Any:
     return to_js(fields, dict_converter=js.Object.fromEntries)
+
+
+def js_input(x: np.ndarray) -> Any:
+    values = js.Float32Array.new(x.size)
+    values.assign(x.ravel())
+    return js_object(values=values, shape=list(x.shape))
 
 
 def _from_js(values: Any) -> np.ndarray:
@@ -79,12 +85,7 @@ class PeerTrial:
         peer = load(module)
         if not peer.has(workload.kind):
             return None
-        arrays = js.Array.new()
-        for x in inputs:
-            values = js.Float32Array.new(x.size)
-            values.assign(x.ravel())
-            arrays.push(_object(values=values, shape=list(x.shape)))
-        return cls(wait(peer.prepare(workload.kind, arrays)))
+        return cls(wait(peer.prepare(workload.kind, to_js([js_input(x) for x in inputs]))))
 
     def round(self, calls: int) -> float:
         return wait(load("trial").round(self.trial, calls))
