@@ -33,15 +33,16 @@ def _versions() -> dict[str, str]:
 
 def unpack(wheels: Iterable[Wheel], folder: Path) -> None:
     """Never replaces a file, and takes back what it wrote if anything fails."""
-    made: list[Path] = []
+    made, kept = list[Path](), provided("")
     try:
         for wheel in wheels:
             for name, content in wheel.files().items():
                 path = folder / name
-                if path.exists():
-                    if path.is_dir() or path.read_bytes() != content:
-                        raise InstallError(f"{wheel.filename} would replace {name}, which another package owns.")
+                if path.is_file() and path.read_bytes() == content:
                     continue
+                # A site's modules may be there as bytecode alone, and webjax's and numpy's in an archive.
+                if path.exists() or name.split("/")[0] in kept or (name.endswith(".py") and Path(f"{path}c").exists()):
+                    raise InstallError(f"{wheel.filename} would replace {name}, which another package owns.")
                 if not path.parent.exists():
                     for parent in reversed([parent for parent in path.parents if not parent.exists()]):
                         made.append(parent)

@@ -10,6 +10,8 @@ LEFT_OUT = ("orbax-checkpoint", "tensorstore")
 """The second is compiled, and the first is of no use without it."""
 PURE_FORM = ("markupsafe", "msgpack", "pyyaml")
 """These work without their compiled modules, so another platform's wheel will do."""
+UNDECLARED = {"flax": ["opt-einsum"]}
+"""What a library imports without declaring it, because real JAX brings it along."""
 MODULES = {"orbax-checkpoint": "orbax", "pillow": "PIL", "scikit-learn": "sklearn", "opencv-python": "cv2"}
 """Where the name to import is not the distribution's."""
 
@@ -25,7 +27,7 @@ equinox-0.13.8-py3-none-any.whl
     jaxtyping typing-extensions wadler-lindig
 flax-0.12.8-py3-none-any.whl
     807931d369cbc716fc447801ab39cd6c3c2614d573387a2319a028675dd34fe5
-    msgpack optax rich typing-extensions pyyaml treescope
+    msgpack opt-einsum optax rich typing-extensions pyyaml treescope
 jaxtyping-0.3.11-py3-none-any.whl
     8a4bedc4e3f963fa82df41bd13c7ebc2bad925601eb48614c65798f21329d4e3
     wadler-lindig
@@ -39,6 +41,8 @@ mdurl-0.1.2-py3-none-any.whl
     84008a41e51615a49fc9966191ff91509e3c40b939176e643fd50a5c2196b8f8
 msgpack-1.2.4-cp314-cp314-pyemscripten_2026_0_wasm32.whl
     06a0657a4110d563255006b7cb7147432f67827144e429c2cdb1c967548d1817
+opt_einsum-3.4.0-py3-none-any.whl
+    69bb92469f86a1565195ece4ac0323943e83477171b91d24c35afe028a90d7cd
 optax-0.2.9-py3-none-any.whl
     ec037b3975685e2550f9cc4994feda1492162ff9b812a0ea5face18c8fdf2948
     absl-py

@@ -188,7 +188,8 @@ class _Provider(resolvelib.AbstractProvider[Requirement, _Candidate, str]):
             raise InstallError(f"{title} has no extra {unknown[0]!r}. It has: {', '.join(offered) or 'none'}.")
         if extras:
             needs.append(Requirement(f"{release.name}=={release.version}"))
-        for requirement in [_parse(line, f", which {title} needs,") for line in metadata.get_all("Requires-Dist", [])]:
+        lines = [*metadata.get_all("Requires-Dist", []), *pins.UNDECLARED.get(release.name, [])]
+        for requirement in [_parse(line, f", which {title} needs,") for line in lines]:
             name = normal(requirement.name)
             if not self.applies(requirement, extras or [""]) or (extras and self.applies(requirement, [""])):
                 continue
