@@ -128,3 +128,9 @@ def annotations_combine_and_check():
 
 
 note("jnp.bfloat16", "Without ml_dtypes, as in the browser, numpy has no such dtype and `np.asarray` gives float32.")
+
+
+@behaviour("weak types")
+def python_types_and_array_fills_give_strong_types():
+    weak = jnp.broadcast_to(jnp.asarray(1.0), (2,))
+    return jax.lax.convert_element_type(weak, float), jnp.full_like(weak, jnp.arange(2)), jnp.full_like(weak, 2)

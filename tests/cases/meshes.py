@@ -62,6 +62,14 @@ def pmap_averages_gradients(x, w):
     return jax.pmap(step, "i", in_axes=(0, None, None), out_axes=(1, None), static_broadcasted_argnums=2)(x, w, 2)
 
 
+@behaviour("meshes")
+def arrays_from_the_parts_that_each_device_holds():
+    rows, data = NamedSharding(automatic(), P("data")), np.arange(6, dtype=np.float32).reshape(2, 3)
+    return jax.make_array_from_callback((2, 3), rows, data.__getitem__), jax.make_array_from_process_local_data(
+        rows, data
+    )
+
+
 raises("meshes", lambda: jax.pmap(jnp.sin)(jnp.ones((2, 3))), match="one device")
 raises("meshes", lambda: jax.make_mesh((2,), ("data",)), match="needs 2 devices")
 raises("meshes", lambda: Mesh(np.array(jax.devices()), ("data", "model")), match="name")

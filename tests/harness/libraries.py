@@ -8,7 +8,7 @@ from pathlib import Path
 # Pyodide ignores the native extensions of msgpack and PyYAML, and both fall back on Python.
 DISTRIBUTIONS = (
     *("optax", "absl-py", "equinox", "jaxtyping", "wadler-lindig", "typing-extensions"),
-    *("flax", "msgpack", "PyYAML", "rich", "treescope", "diffrax", "lineax", "optimistix"),
+    *("flax", "msgpack", "PyYAML", "rich", "treescope", "opt-einsum", "diffrax", "lineax", "optimistix"),
 )
 
 

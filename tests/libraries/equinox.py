@@ -147,9 +147,9 @@ def surgery_printing_and_saving():
     model, blank = (nn.MLP(2, 1, 3, 1, key=jax.random.key(seed)) for seed in (0, 1))
     model = eqx.tree_at(lambda m: m.layers[-1].bias, model, jnp.ones(1))
     file = io.BytesIO()
-    eqx.tree_serialise_leaves(file, (model, 7))
+    eqx.tree_serialise_leaves(file, (model, 0.5))
     file.seek(0)
-    loaded, number = eqx.tree_deserialise_leaves(file, (eqx.filter_eval_shape(lambda: blank), 0))
+    loaded, number = eqx.tree_deserialise_leaves(file, (eqx.filter_eval_shape(lambda: blank), 0.0))
     equal = [bool(eqx.tree_equal(model, other)) for other in (loaded, blank, eqx.combine(*eqx.partition(model, True)))]
     return arrays(loaded), number, len(file.getvalue()), equal, repr(model.layers[0])
 

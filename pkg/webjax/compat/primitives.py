@@ -7,15 +7,9 @@ from webjax.core.staging import custom_jvp_call_p, custom_vjp_call_p
 from webjax.transforms.calls import jit_p
 from webjax.transforms.checkpoint import checkpoint_p as remat_p
 from webjax.transforms.checkpoint import name_p
-from webjax.transforms.control_flow.cond_primitive import cond_p
-from webjax.transforms.control_flow.scan_primitive import scan_p
-from webjax.transforms.control_flow.while_primitive import while_p
 from webjax.transforms.jvp import custom_lin_p
 
-__all__ = [
-    "cond_p", "custom_jvp_call_p", "custom_lin_p", "custom_vjp_call_p", "jit_p", "name_p", "remat_p", "scan_p",
-    "while_p",
-]  # fmt: skip
+__all__ = ["custom_jvp_call_p", "custom_lin_p", "custom_vjp_call_p", "jit_p", "name_p", "remat_p"]
 
 
 def __getattr__(name: str) -> Any:

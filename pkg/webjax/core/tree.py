@@ -3,7 +3,7 @@
 import collections
 import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 Structure = tuple[type, Any, tuple[Any, ...]] | None
 """None for a leaf, else a container's type, its static data and its children's structures."""
@@ -17,15 +17,15 @@ class NodeKind(NamedTuple):
     with_keys: Callable[[Any], tuple[Iterable[tuple[Any, Any]], Any]] | None = None
 
 
-def _flatten_dict(node: dict[Any, Any]) -> tuple[list[Any], tuple[Any, ...]]:
+def _flatten_dict(node: dict[Any, Any]) -> tuple[Iterable[Any], tuple[Any, ...]]:
     try:
-        keys = sorted(node)
+        keys = tuple(node) if len(node) < 2 else tuple(sorted(node))
     except TypeError as error:
         raise ValueError(f"A dict in a pytree needs keys that can be sorted, got {list(node)}.") from error
-    return [node[key] for key in keys], tuple(keys)
+    return [node[key] for key in keys], keys
 
 
-def _flatten_defaultdict(node: Any) -> tuple[list[Any], Any]:
+def _flatten_defaultdict(node: Any) -> tuple[Iterable[Any], Any]:
     children, keys = _flatten_dict(node)
     return children, (node.default_factory, keys)
 
@@ -33,7 +33,7 @@ def _flatten_defaultdict(node: Any) -> tuple[list[Any], Any]:
 registry: dict[type, NodeKind] = {
     tuple: NodeKind(lambda node: (node, None), lambda _, children: tuple(children)),
     list: NodeKind(lambda node: (node, None), lambda _, children: list(children)),
-    dict: NodeKind(_flatten_dict, lambda keys, children: dict(zip(keys, children, strict=True))),
+    dict: NodeKind(_flatten_dict, lambda keys, children: dict(zip(keys, children))),
     type(None): NodeKind(lambda _: ((), None), lambda *_: None),
     collections.OrderedDict: NodeKind(
         lambda node: (list(node.values()), tuple(node)),
@@ -55,21 +55,28 @@ def kind_of(node: Any) -> NodeKind | None:
     return kind
 
 
+# The next functions run on every call of a jitted function, and libraries call them several times more. So they take
+# tuples, lists, dicts, None and leaves without a further call.
+_NONE: Structure = (type(None), None, ())
+
+
 def flatten_into(leaves: list[Any], node: Any) -> Structure:
-    """Appends the leaves of `node`. This runs on every call of a jitted function."""
+    """Appends the leaves of `node`."""
     cls = type(node)
     if cls is tuple or cls is list:
         children, data = node, None
+    elif cls is dict:
+        children, data = _flatten_dict(node)
     else:
-        kind = kind_of(node)
+        kind = registry.get(cls) or kind_of(node)
         if kind is None:
             leaves.append(node)
             return None
-        children, data = kind.flatten(node)
+        children, data = kind[0](node)
     structures: list[Structure] = []
     for child in children:
         if type(child) in registry or isinstance(child, tuple):
-            structures.append(flatten_into(leaves, child))
+            structures.append(_NONE if child is None else flatten_into(leaves, child))
         else:
             leaves.append(child)
             structures.append(None)
@@ -81,7 +88,7 @@ def _flatten_until(leaves: list[Any], node: Any, is_leaf: Callable[[Any], bool])
     if kind is None:
         leaves.append(node)
         return None
-    children, data = kind.flatten(node)
+    children, data = kind[0](node)
     return type(node), data, tuple([_flatten_until(leaves, child, is_leaf) for child in children])
 
 
@@ -89,10 +96,48 @@ def build(structure: Structure, leaves: Iterator[Any]) -> Any:
     if structure is None:
         return next(leaves)
     cls, data, structures = structure
-    children = [next(leaves) if child is None else build(child, leaves) for child in structures]
+    children = []
+    for child in structures:
+        children.append(next(leaves) if child is None else None if child is _NONE else build(child, leaves))
+    if cls is tuple:
+        return tuple(children)
     if cls is list:
         return children
-    return tuple(children) if cls is tuple else registry.get(cls, NAMEDTUPLE).unflatten(data, tuple(children))
+    return dict(zip(data, children)) if cls is dict else registry.get(cls, NAMEDTUPLE)[1](data, tuple(children))
+
+
+def _map_one(f: Callable[[Any], Any], node: Any, kind: NodeKind, is_leaf: Any) -> Any:
+    children, data = kind[0](node)
+    results = []
+    for child in children:
+        if is_leaf is not None and is_leaf(child):
+            results.append(f(child))
+        elif type(child) in registry:
+            results.append(None if child is None else _map_one(f, child, registry[type(child)], is_leaf))
+        else:
+            is_named = isinstance(child, tuple) and kind_of(child)
+            results.append(_map_one(f, child, NAMEDTUPLE, is_leaf) if is_named else f(child))
+    return kind[1](data, tuple(results))
+
+
+def _map_many(f: Callable[..., Any], nodes: Sequence[Any], kind: NodeKind, is_leaf: Any) -> Any:
+    first, flatten = nodes[0], kind[0]
+    children, data = flatten(first)
+    columns = [tuple(children)]
+    for other in nodes[1:]:
+        children, other_data = flatten(other) if type(other) is type(first) else ((), _map_many)
+        columns.append(tuple(children))
+        if len(columns[-1]) != len(columns[0]) or not (other_data is data or other_data == data):
+            _refuse_difference(tree_structure(first, is_leaf).structure, other)
+    results = []
+    for row in zip(*columns):
+        child = row[0]
+        if is_leaf is not None and is_leaf(child):
+            results.append(f(*row))
+        else:
+            inner = registry.get(type(child)) or (isinstance(child, tuple) and kind_of(child))
+            results.append(_map_many(f, row, inner, is_leaf) if inner else f(*row))
+    return kind[1](data, tuple(results))
 
 
 def _count(structure: Structure, per_container: int) -> int:
@@ -130,6 +175,10 @@ def _collect_subtrees(structure: Structure, node: Any, subtrees: list[Any]) -> N
             for child_structure, child in zip(structures, children, strict=True):
                 _collect_subtrees(child_structure, child, subtrees)
             return
+    _refuse_difference(structure, node)
+
+
+def _refuse_difference(structure: Structure, node: Any) -> NoReturn:
     raise ValueError(
         f"Pytree structures differ: expected {_describe(structure)}, got {_describe(flatten_into([], node))}."
     )
@@ -239,13 +288,16 @@ def tree_structure(tree: Any, is_leaf: Callable[[Any], bool] | None = None) -> P
 
 def tree_map(f: Callable[..., Any], tree: Any, *rest: Any, is_leaf: Callable[[Any], bool] | None = None) -> Any:
     """Applies `f` to each leaf of `tree`, and to what stands in the same place in each of `rest`."""
-    leaves, treedef = tree_flatten(tree, is_leaf)
-    columns = zip(leaves, *[treedef.flatten_up_to(other) for other in rest], strict=True)
-    return build(treedef.structure, iter([f(*column) for column in columns]))
+    kind = None if is_leaf is not None and is_leaf(tree) else kind_of(tree)
+    if kind is None:
+        return f(tree, *rest)
+    return _map_many(f, (tree, *rest), kind, is_leaf) if rest else _map_one(f, tree, kind, is_leaf)
 
 
 def broadcast_prefix(prefix: Any, treedef: PyTreeDef, is_leaf: Callable[[Any], bool] | None = None) -> list[Any]:
     """One value for each leaf of `treedef`: the leaf of `prefix` above it. None counts as a leaf of `prefix`."""
+    if prefix is None or type(prefix) is int:
+        return [prefix] * treedef.num_leaves
     values, outer = tree_flatten(prefix, lambda x: x is None or (is_leaf is not None and is_leaf(x)))
     subtrees = outer.flatten_up_to(treedef.unflatten(range(treedef.num_leaves)))
     return [value for value, subtree in zip(values, subtrees, strict=True) for _ in tree_leaves(subtree)]

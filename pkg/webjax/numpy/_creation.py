@@ -86,7 +86,9 @@ def _like(name: str, a: Any, value: ArrayLike, dtype: DTypeLike, shape: Any, dev
         device = a.device
     if type(value) is int and value in (0, 1):
         return placed(ops.filled(aval, value), device)
-    return placed(_fill(name, _fill_value(value, aval.dtype, aval.weak_type), aval.shape), device)
+    return placed(
+        _fill(name, _fill_value(value, aval.dtype, aval.weak_type and not get_aval(value).ndim), aval.shape), device
+    )
 
 
 def zeros_like(

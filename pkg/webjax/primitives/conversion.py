@@ -59,7 +59,7 @@ def convert_element_type(operand: ArrayLike, new_dtype: DTypeLike) -> Array:
     dtype = dtypes.user_dtype(new_dtype, "convert_element_type")
     if get_aval(operand).kind == "c" and dtypes.KIND[dtype] in "iuf":
         warnings.warn(f"Converting to {dtype} drops the imaginary part.", np.exceptions.ComplexWarning, stacklevel=2)
-    return cast(operand, dtype, new_dtype is int or new_dtype is float or new_dtype is complex)
+    return cast(operand, dtype, False)
 
 
 def _bitcast_type(x: ShapedArray, *, new_dtype: DType) -> ShapedArray:

@@ -112,4 +112,26 @@ def explicit_axes(f: Any = None, /, *, axes: Any = None, in_sharding: Any = None
     return wraps(f, lambda *args, in_sharding=in_sharding, **kwargs: inner(*reshard(args, in_sharding), **kwargs))
 
 
-__all__ = ["NamedSharding", "P", "make_mesh", "reshard", "set_mesh"]
+def make_array_from_callback(shape: Sequence[int], sharding: Any, data_callback: Any, dtype: Any = None) -> Any:
+    """Asks `data_callback(index)` for the device's part of an array, which is all of it."""
+    return make_array_from_process_local_data(
+        sharding, np.asarray(data_callback((slice(None),) * len(shape)), dtype), shape
+    )
+
+
+def make_array_from_process_local_data(sharding: Any, local_data: Any, global_shape: Any = None) -> Any:
+    """`local_data` on the device of `sharding`. The one process has all the data."""
+    if global_shape is not None and hasattr(local_data, "shape") and local_data.shape != tuple(global_shape):
+        raise ValueError(f"The one device holds the whole shape {tuple(global_shape)}, got {local_data.shape}.")
+    return device_put(local_data, sharding)
+
+
+__all__ = [
+    "NamedSharding",
+    "P",
+    "make_array_from_callback",
+    "make_array_from_process_local_data",
+    "make_mesh",
+    "reshard",
+    "set_mesh",
+]

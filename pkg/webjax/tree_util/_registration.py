@@ -23,7 +23,9 @@ Flatten = Callable[[Any], tuple[Iterable[Any], Any]]
 Unflatten = Callable[[Any, Any], Any]
 
 
-def _checked(nodetype: type, flatten: Flatten) -> Flatten:
+def _checked(nodetype: type, flatten: Flatten, field: str) -> Flatten:
+    """Checks the first result of `flatten`, and then steps aside."""
+
     def checked(node: Any) -> tuple[Iterable[Any], Any]:
         result = flatten(node)
         if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[0], Iterable)):
@@ -31,6 +33,7 @@ def _checked(nodetype: type, flatten: Flatten) -> Flatten:
                 f"The flatten function of {nodetype.__name__} must return (children, static data), where the children "
                 f"are iterable. It returned {result!r}."
             )
+        registry[nodetype] = registry[nodetype]._replace(**{field: flatten})
         return result
 
     return checked
@@ -42,8 +45,8 @@ def register_pytree_node(
     """`flatten_func(node)` gives (children, static data), and `unflatten_func(data, children)` rebuilds the node."""
     if nodetype in registry:
         raise ValueError(f"Duplicate pytree registration: {nodetype} is a container already. Register it only once.")
-    with_keys = flatten_with_keys_func and _checked(nodetype, flatten_with_keys_func)
-    registry[nodetype] = NodeKind(_checked(nodetype, flatten_func), unflatten_func, with_keys)
+    with_keys = flatten_with_keys_func and _checked(nodetype, flatten_with_keys_func, "with_keys")
+    registry[nodetype] = NodeKind(_checked(nodetype, flatten_func, "flatten"), unflatten_func, with_keys)
 
 
 def register_pytree_node_class(cls: Class) -> Class:

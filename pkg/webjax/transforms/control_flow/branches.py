@@ -129,4 +129,4 @@ def platform_dependent(
     return chosen(*args)
 
 
-__all__ = ["cond", "platform_dependent", "switch"]
+__all__ = ["cond", "cond_p", "platform_dependent", "switch"]

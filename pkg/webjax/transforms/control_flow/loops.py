@@ -20,8 +20,8 @@ from webjax.transforms.control_flow.bodies import (
     trace_body,
     trace_loop,
 )
-from webjax.transforms.control_flow.scan_primitive import bind_scan
-from webjax.transforms.control_flow.while_primitive import bind_while
+from webjax.transforms.control_flow.scan_primitive import bind_scan, scan_p
+from webjax.transforms.control_flow.while_primitive import bind_while, while_p
 from webjax.transforms.jit import Traced
 from webjax.transforms.surgery import Mask, cut, rewire
 
@@ -180,4 +180,4 @@ def fori_loop(
     return _run_while(_below_bound, body_fun, (_bounded_step,), (lower, upper, init_val), "fori_loop")[2]
 
 
-__all__ = ["fori_loop", "scan", "while_loop"]
+__all__ = ["fori_loop", "scan", "scan_p", "while_loop", "while_p"]
