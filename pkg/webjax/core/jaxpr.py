@@ -79,6 +79,18 @@ class Jaxpr:
 
     debug_info = None
 
+    def __del__(self, dying: list[Any] = []) -> None:  # noqa: B006 - shared by all jaxprs, even as Python exits
+        # Freeing nested jaxprs would recurse in C, and overflow the browser's stack. The outermost frees them in turn.
+        is_outermost = not dying
+        dying.append((self.eqns, self.derived))
+        self.eqns, self.derived = [], {}
+        if is_outermost:
+            try:
+                while len(dying) > 1 or dying[0]:
+                    dying[0] = dying.pop() if len(dying) > 1 else None
+            finally:
+                dying.clear()
+
     @property
     def jaxpr(self) -> "Jaxpr":
         """The program without the values of its constants, which JAX's interface has as a type of its own."""
