@@ -14,6 +14,9 @@ from webjax.cli import assets, resources
 from webjax.cli.errors import HostError
 from webjax.cli.resources import Files
 
+RECIPE = 2
+"""Part of the names of cached results. Raise it when they would come out differently."""
+
 # Of pyodide-build's dependencies, only those that its py-compile command imports.
 _TOOLS = ["pyodide-build==0.39.2", "click==8.5.1", "markdown-it-py==4.4.0", "mdurl==0.1.2", "packaging==26.4"]
 _TOOLS += ["platformdirs==4.16.0", "pygments==2.21.1", "rich==15.0.0"]
@@ -53,7 +56,8 @@ pickle.dump(compiled, sys.stdout.buffer, 4)
 
 
 def _run(python: Path, program: str, *arguments: str | Path, given: bytes = b"") -> bytes:
-    command = [python, "-I", "-S", "-W", "ignore", "-c", program, *arguments]
+    # Columns serve only to underline a source line, which is not shipped. They would be a quarter of the download.
+    command = [python, "-I", "-S", "-X", "no_debug_ranges", "-W", "ignore", "-c", program, *arguments]
     if (result := subprocess.run(list(map(str, command)), input=given, capture_output=True)).returncode:
         raise HostError(f"{python} could not compile bytecode:\n{result.stderr.decode(errors='replace').strip()}")
     return result.stdout
@@ -75,7 +79,7 @@ def py_compile(name: str, archive: bytes, python: Path) -> tuple[str, Files]:
 
 def compiled(files: Files, python: Path) -> Files:
     """`files` with a .pyc in place of each .py, as pyodide-build would leave them."""
-    folder = assets.cache_folder() / "bytecode" / "sites"
+    folder = assets.cache_folder() / "bytecode" / f"sites-{RECIPE}"
     sources = {name: content for name, content in files.items() if name.endswith(".py")}
     cached = {name: folder / hashlib.sha256(name.encode() + b"\0" + sources[name]).hexdigest() for name in sources}
     codes = {name: path.read_bytes() for name, path in cached.items() if path.exists()}

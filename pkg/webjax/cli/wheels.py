@@ -29,13 +29,12 @@ def archives(form: Form) -> Files:
             name, files = name.replace("-py3-", "-cp314-"), bytecode.compiled(files, python)
         return {name: zipped(packing.with_record(files), compress=compress)}
 
-    kind = form if python else "source"
-    pinned = assets.derived(
-        f"{assets.PYODIDE.name}-{assets.NUMPY.name}-{kind}", lambda: pack(*stdlib()) | pack(*numpy())
-    )
+    recipe = f"{form if python else 'source'}-{bytecode.RECIPE}"
+    key = f"{assets.PYODIDE.name}-{assets.NUMPY.name}-{recipe}"
+    pinned = assets.derived(key, lambda: pack(*stdlib()) | pack(*numpy()))
     name, files = package()
-    if kind == "release":
-        return pinned | assets.derived(f"webjax-{digest(files)}", lambda: pack(name, files))
+    if python and form == "release":
+        return pinned | assets.derived(f"webjax-{digest(files)}-{recipe}", lambda: pack(name, files))
     return pinned | pack(name, files if python else packing.packed(files), compress=form != "live")
 
 
