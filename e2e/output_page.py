@@ -26,7 +26,7 @@ _START = """async (options) => {
   const { start } = await import("./webjax/webjax.js");
   window.runtime = await start(options);
 }"""
-_RUN = """([code, output, fresh]) => runtime.run(code, { output: output && document.getElementById(output), fresh }).then(
+_RUN = """([code, id, fresh]) => runtime.run(code, { output: id && document.getElementById(id), fresh }).then(
   (value) => ({ value }), (error) => ({ error: error.traceback ?? String(error) }))"""
 _PIXELS = """(canvas) => {
   const context = new OffscreenCanvas(canvas.width, canvas.height).getContext("2d");

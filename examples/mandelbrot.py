@@ -5,14 +5,14 @@ import jax.numpy as jnp
 
 from webjax import display
 
-WIDTH = 900
-HEIGHT = 600
+WIDTH = 720
+HEIGHT = 480
 ITERATIONS = 400
 PLACES = {
     "Seahorse Valley": -0.743644 + 0.131826j,
-    "Elephant Valley": 0.281718 + 0.577105j,
+    "Lightning": 0.281718 + 0.577105j,
     "Double spiral": -0.775684 + 0.136467j,
-    "A copy of the whole": -0.159200 + 1.031700j,
+    "Three branches": -0.101096 + 0.956287j,
 }
 COLOURS = ["#070b24", "#1b3a8f", "#3fa7d6", "#f4fbff", "#ffc145", "#d9481c", "#3d0c3a", "#070b24"]
 
@@ -35,9 +35,9 @@ def render(place, zoom):
     centre = place + (-0.65 - place) / zoom**2  # It starts on the whole set, and drifts to the place.
     points = centre + (x - WIDTH / 2 - 1j * (y - HEIGHT / 2)) * (2.5 / HEIGHT / zoom)
     times = jax.vmap(jax.vmap(escape_time))(points)
-    return jnp.log1p(jnp.maximum(times, 0) ** 1.5 / 150) / 2.2 % 1
+    return jnp.log1p(jnp.maximum(times, 0) ** 2 / 250) / 4.5 % 1
 
 
-@display.interact(place=display.choice("Place", PLACES), zoom=display.slider("Zoom", 1, 5000, 1, log=True))
+@display.interact(place=display.choice("Place", PLACES), zoom=display.slider("Zoom", 1, 5000, 400, log=True))
 def show(place, zoom):
     display.image(render(PLACES[place], zoom), cmap=COLOURS, vmin=0, vmax=1, width=720)

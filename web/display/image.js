@@ -4,7 +4,6 @@ import { clamp, make, setText } from "./dom.js";
 
 /** @import { Message } from "./dom.js" */
 
-const COPIED = "This browser's GPU canvas stays blank, so pictures are copied through the CPU, which is slower.";
 /** Without a width, a picture is enlarged until its longer side has this many CSS pixels. */
 const LEAST_SIDE = 224;
 
@@ -31,7 +30,7 @@ export class ImageView {
   }
 
   /** @param {Message} message */
-  update({ bitmap, pixels, rows, columns, copied }) {
+  update({ bitmap, pixels, rows, columns, note }) {
     const picture = bitmap ?? toBitmap(pixels, columns, rows);
     const { width, height } = picture;
     const canvas = this.#canvas;
@@ -42,7 +41,7 @@ export class ImageView {
     // Sharp squares suit a small array, but would look ragged at a scale that is small and not whole.
     canvas.style.imageRendering = shown >= 4 * width || shown === 2 * width || shown === 3 * width ? "pixelated" : "";
     canvas.ariaLabel = this.#title.textContent || `Image, ${width} by ${height} pixels`;
-    setText(this.#note, copied ? COPIED : "");
+    setText(this.#note, note);
   }
 
   dispose() {

@@ -51,7 +51,7 @@ export class InteractionView {
     }
     this.#fps = Number(fps) || 0;
     if (!this.#fps) return;
-    this.#controls.append(make("div", "transport", {}, this.#button, this.#rate));
+    this.#controls.after(make("div", "transport", {}, this.#button, this.#rate));
     this.#sight.observe(this.element);
     this.#play(!matchMedia("(prefers-reduced-motion: reduce)").matches);
   }
@@ -134,7 +134,7 @@ export class InteractionView {
 
   end(tellPython = true) {
     if (this.ended) return;
-    this.ended = this.#controls.disabled = true;
+    this.ended = this.#controls.disabled = this.#button.disabled = true;
     cancelAnimationFrame(this.#request);
     this.#sight.disconnect();
     this.#stage.ariaBusy = null;

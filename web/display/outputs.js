@@ -20,7 +20,7 @@ const KINDS = new Map(
 
 /**
  * The views of all outputs, since one cell may update what another has shown. Ids cannot be guessed.
- * @type {Map<string, Entry>}
+ * @type {Map<string, WeakRef<Entry>>}
  */
 const entries = new Map();
 
@@ -59,7 +59,7 @@ export class Outputs {
   handle(message) {
     try {
       if (message.type === "show") return this.#show(message);
-      const entry = entries.get(message.id);
+      const entry = entries.get(message.id)?.deref();
       if (!entry) return void message.bitmap?.close?.();
       // After an error, what the last good call showed stays.
       if (Number.isInteger(message.count) && !message.error) {
@@ -84,10 +84,10 @@ export class Outputs {
 
   /** @param {Message} message */
   #show(message) {
-    const [id, kind, parent] = [String(message.id), message.kind, entries.get(message.parent)];
+    const [id, kind, parent] = [String(message.id), message.kind, entries.get(message.parent)?.deref()];
     if (message.parent && !parent?.view.slot) return;
     if (parent && parent.owner !== this) return void parent.owner.handle(message);
-    const old = entries.get(id);
+    const old = entries.get(id)?.deref();
     if (old && old.kind === kind && kind !== "interaction") return old.view.show(message);
     if (id.split(".").length > MAX_DEPTH) throw new Error("it is nested too deeply.");
     adoptStyles(this.#element);
@@ -102,7 +102,7 @@ export class Outputs {
       (parent?.view.slot ?? this.#element).append(view.element);
     }
     parent?.children.splice(place, 0, entry);
-    entries.set(id, entry);
+    entries.set(id, new WeakRef(entry));
     this.#own.add(entry);
     if (this.#own.size > MAX_VIEWS) this.#dropOldest();
     if (kind === "interaction") this.#announce();

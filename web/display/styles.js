@@ -40,7 +40,7 @@ figcaption.wj-title { margin-bottom: 6px; }
 .wj-image { width: var(--wj-width, auto); max-width: 100%; }
 .wj-image canvas { display: block; width: 100%; border-radius: 6px; }
 
-.wj-progress { display: flex; flex-wrap: wrap; gap: 4px 12px; align-items: baseline; max-width: 760px; }
+.wj-progress { display: flex; flex-wrap: wrap; gap: 4px 12px; align-items: baseline; max-width: 720px; }
 .wj-progress .wj-detail { margin-left: auto; }
 .wj-progress progress { appearance: none; width: 100%; height: 6px; border: 0; border-radius: 3px; overflow: hidden; background: var(--wj-line); }
 .wj-progress progress:indeterminate { background: repeating-linear-gradient(120deg, var(--wj-accent) 0 6px, var(--wj-line) 6px 12px); }
@@ -49,7 +49,7 @@ figcaption.wj-title { margin-bottom: 6px; }
 .wj-progress ::-moz-progress-bar { background: var(--wj-accent); }
 .wj-progress :indeterminate::-moz-progress-bar { background: none; }
 
-.wj-bars { max-width: 760px; }
+.wj-bars { max-width: 720px; }
 .wj-bar-list { display: grid; grid-template-columns: fit-content(55%) minmax(48px, 1fr) minmax(3.2em, auto); gap: 4px 10px; }
 .wj-bar { display: grid; grid-column: 1 / -1; grid-template-columns: subgrid; align-items: center; overflow-wrap: anywhere; }
 .wj-bar .wj-detail { text-align: right; }
@@ -58,7 +58,7 @@ figcaption.wj-title { margin-bottom: 6px; }
 .wj-largest { font-weight: 650; }
 .wj-largest .wj-track span { opacity: 1; }
 
-.wj-plot { max-width: 760px; caret-color: var(--wj-accent); transition: color 1ms, caret-color 1ms; }
+.wj-plot { max-width: 720px; caret-color: var(--wj-accent); transition: color 1ms, caret-color 1ms; }
 .wj-plot figcaption { display: flex; flex-wrap: wrap; gap: 0 16px; align-items: baseline; min-height: 1.45em; }
 .wj-legend { display: flex; flex-wrap: wrap; gap: 0 14px; margin-left: auto; font-size: 13px; }
 .wj-key { display: inline-flex; gap: 6px; align-items: center; }
@@ -76,12 +76,14 @@ figcaption.wj-title { margin-bottom: 6px; }
 
 .wj-interaction { display: flex; flex-wrap: wrap; gap: 12px 24px; align-items: start; }
 .wj-interaction > * { flex: 1 1 100%; }
+.wj-interaction > .wj-controls { flex: 1 1 260px; }
+.wj-interaction:has(> .wj-transport) > .wj-controls { max-width: min(100%, 520px); align-self: center; }
 .wj-interaction:has(> * > .wj-pad) > .wj-controls { flex: 0 1 260px; }
 .wj-interaction:has(> * > .wj-pad) > .wj-stage { flex: 1 1 200px; }
 .wj-stage[aria-busy] { opacity: 0.75; transition: opacity 0.2s 0.5s; }
-.wj-controls { display: grid; grid-template-columns: fit-content(40%) minmax(0, 1fr) auto; gap: 6px 12px; max-width: min(100%, 640px); margin: 0; padding: 0; border: 0; }
+.wj-controls { display: grid; grid-template-columns: fit-content(40%) minmax(0, 1fr) auto; gap: 6px 12px; max-width: min(100%, 720px); margin: 0; padding: 0; border: 0; }
 .wj-controls > * { grid-column: 1 / -1; }
-.wj-controls:disabled { opacity: 0.6; }
+.wj-controls:disabled, .wj-transport :disabled { opacity: 0.6; }
 .wj-field { display: grid; grid-template-columns: subgrid; align-items: center; overflow-wrap: anywhere; }
 .wj-output .wj-field > .wj-detail { min-width: 4.2em; }
 .wj-field input[type="range"] { width: 100%; height: 28px; margin: 0; accent-color: var(--wj-accent); }
@@ -89,14 +91,14 @@ figcaption.wj-title { margin-bottom: 6px; }
 .wj-field option { color: CanvasText; background: Canvas; }
 .wj-entry { display: flex; grid-column: 2 / -1; gap: 8px; }
 .wj-entry input { flex: 1; min-width: 0; }
-.wj-controls :is(button, select, input[type="text"]) {
+.wj-interaction :is(button, select, input[type="text"]) {
   box-sizing: border-box; min-height: 32px; padding: 0 12px; border: 1px solid var(--wj-edge); border-radius: 7px;
   background: none; color: inherit; font: inherit;
 }
-.wj-controls button { flex: none; font-weight: 550; }
-.wj-controls button:enabled:hover { background: var(--wj-line); cursor: pointer; }
+.wj-interaction button { flex: none; font-weight: 550; }
+.wj-interaction button:enabled:hover { background: var(--wj-line); cursor: pointer; }
 .wj-output :focus-visible, .wj-drop:has(:focus-visible) { outline: 2px solid var(--wj-accent); outline-offset: 2px; }
-.wj-transport { display: flex; gap: 12px; align-items: center; }
+.wj-transport { flex: 0 0 176px; display: flex; gap: 12px; align-items: center; }
 .wj-transport button { min-width: 72px; }
 .wj-drop { position: relative; display: grid; gap: 2px; padding: 18px; border: 1.5px dashed var(--wj-edge); border-radius: 10px; text-align: center; cursor: pointer; }
 .wj-drop:is(:hover, .wj-over) { border-color: var(--wj-accent); }
@@ -110,7 +112,7 @@ figcaption.wj-title { margin-bottom: 6px; }
 .wj-cursor.wj-down { background: var(--wj-accent); }
 :focus-visible > .wj-cursor { display: block; }
 @media (pointer: coarse) {
-  .wj-controls :is(button, select, input[type="text"], input[type="range"]) { min-height: 44px; font-size: 16px; }
+  .wj-interaction :is(button, select, input[type="text"], input[type="range"]) { min-height: 44px; font-size: 16px; }
 }
 `;
 

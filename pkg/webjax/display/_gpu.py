@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import os
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
@@ -22,6 +23,14 @@ def presenter(device: Any) -> Any:
     from webjax.runtime import ffi
 
     return ffi.evaluate_module("present.js", "Presenter").new(device.executor)
+
+
+def why_no_canvas(device: Any) -> str:
+    """Why pictures cannot go straight from this GPU to the screen, or nothing if they can."""
+    # Where a GPU is emulated, merely trying a canvas can lose every device of the page, and nothing tells beforehand.
+    if device.target.software and os.environ.get("WEBJAX_GPU_CANVAS") != "1":
+        return "this browser only emulates a GPU"
+    return "" if presenter(device).works() else "this browser's GPU canvas stays blank"
 
 
 async def keep_pace() -> None:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from webjax.display._colours import colour_table, pixels
-from webjax.display._gpu import Reader, on_gpu, presenter
+from webjax.display._gpu import Reader, on_gpu, presenter, why_no_canvas
 from webjax.display._views import View, number, snapshot
 from webjax.runtime.array import DeviceArray
 
@@ -85,8 +85,8 @@ class Image(View):
     def _draw(self) -> None:
         array = self._array
         size = {"rows": array.shape[0], "columns": array.shape[1]}
-        canvas = presenter(array.device) if on_gpu(array) else None
-        direct = canvas is not None and canvas.works()
+        reason = why_no_canvas(array.device) if on_gpu(array) else ""
+        direct, note = on_gpu(array) and not reason, reason and f"Copied through the CPU, since {reason}."
         if type(array) is DeviceArray and array.device.name != "numpy" and array._held is None:
             from webjax.transforms.contexts import default_device
 
@@ -94,12 +94,11 @@ class Image(View):
                 words = _compiled(direct)(array, *self._arguments())
         else:
             words = self._on_host()
-        if canvas is not None and direct:
-            bitmap = canvas.draw(words.resident().number, array.shape[1], array.shape[0])
+        if direct:
+            bitmap = presenter(array.device).draw(words.resident().number, array.shape[1], array.shape[0])
             self._send(bitmap, bitmap=bitmap, **size)
         else:
-            copied = canvas is not None
-            self._reader.read([words], lambda found: self._send(pixels=found[0].ravel(), copied=copied, **size))
+            self._reader.read([words], lambda found: self._send(pixels=found[0].ravel(), note=note, **size))
 
     def _print(self) -> None:
         values = np.asarray(self._array).astype(float)

@@ -8,7 +8,6 @@ import asyncio
 import contextlib
 import inspect
 import operator
-import os
 import sys
 import traceback
 from collections.abc import Callable, Iterator
@@ -28,37 +27,33 @@ class _Printing:
     """Stands in for stdout, and puts what a callback prints among its displays. Other tasks print as before."""
 
     def __init__(self, stream: Any) -> None:
-        self.stream = stream
+        self.stream, self.users = stream, 0
 
     def write(self, text: str) -> int:
         group = current_group.get()
         if group is None or not (group.quiet or channel.host()):
             return int(self.stream.write(text))
-        if not group.quiet:
-            view = group.printed or Text("", "code")
-            group.printed = view
-            view.update(view._value[-MAX_TEXT:] + text)
+        if group.printed:
+            group.printed.update(group.printed._value[-MAX_TEXT:] + text)
+        elif not group.quiet:
+            group.printed = Text(text, "code")
         return len(text)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.stream, name)
 
 
-_callers: list[None] = []
-
-
 @contextlib.contextmanager
 def _capturing() -> Iterator[None]:
     # Calls overlap when they wait for the GPU, and need not end in order.
-    if not isinstance(sys.stdout, _Printing):
-        sys.stdout = _Printing(sys.stdout)
-    _callers.append(None)
+    sys.stdout = printing = sys.stdout if isinstance(sys.stdout, _Printing) else _Printing(sys.stdout)
+    printing.users += 1
     try:
         yield
     finally:
-        _callers.pop()
-        if not _callers and isinstance(sys.stdout, _Printing):
-            sys.stdout = sys.stdout.stream
+        printing.users -= 1
+        if not printing.users and sys.stdout is printing:
+            sys.stdout = printing.stream
 
 
 def _is_picture(value: Any) -> bool:
@@ -67,7 +62,7 @@ def _is_picture(value: Any) -> bool:
 
 def _describe(error: BaseException) -> str:
     frames = error.__traceback__
-    while frames and os.path.dirname(frames.tb_frame.f_code.co_filename) == os.path.dirname(__file__):
+    while frames and frames.tb_frame.f_globals.get("__name__") == __name__:
         frames = frames.tb_next
     return "".join(traceback.format_exception(type(error), error, frames))
 

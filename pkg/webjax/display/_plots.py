@@ -58,6 +58,7 @@ class Plot(View):
         self._who, self._title, self._reader = who, options["title"], Reader()
         self._counts: dict[str, int] = {}
         self._pending: list[Points] = []
+        self._round_trip = 0.0
         self._replace, self._batch, self._drawn = True, 1.0, time.monotonic()
         self._add(_parse(who, data))
         super().__init__("plot", dots=dots, **options)
@@ -79,12 +80,20 @@ class Plot(View):
         if not (self._on_page and any(on_gpu(y) for _, _, y in series)):
             self._changed()
         elif len(self._pending) >= self._batch or time.monotonic() - self._drawn >= _BATCH_SECONDS:
-            # Python may run far ahead of the GPU, so a batch is sized by how long the last one took to come back.
-            count, since = len(self._pending), self._drawn
-            self._flush()
-            self._batch = min(2 * self._batch, count * _BATCH_SECONDS / max(self._drawn - since, 1e-4))
+            self._send_batch()
         else:
             self._hold_back()
+
+    def _send_batch(self) -> None:
+        """Python may run far ahead of the GPU, so the next batch is sized by how long this one takes."""
+        count, since = len(self._pending), self._drawn
+        self._flush()
+        seconds = max(self._drawn - since, 1e-4)
+        # Where even a tiny batch is slow to come back, smaller ones would only wait more often.
+        if count <= 2 * len(self._counts):
+            self._round_trip = min(seconds, 0.5)
+        wanted = max(_BATCH_SECONDS, 4 * self._round_trip)
+        self._batch = min(max(count * wanted / seconds, self._batch / 2, 1), 2 * self._batch)
 
     def update(self, *data: Any) -> None:
         """Replaces all points with these, given as to `plot`."""

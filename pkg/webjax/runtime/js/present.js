@@ -5,12 +5,13 @@
 /** @param {number} value @param {number} unit */
 const roundUp = (value, unit) => Math.ceil(value / unit) * unit;
 
+/** Once a canvas has stayed blank, no later device tries one: the attempt may be what lost the last device. */
+let blank = false;
+
 export class Presenter {
   #executor;
   /** @type {GPUCanvasContext | null} */
   #context = null;
-  /** @type {boolean | undefined} */
-  #works;
   /** @type {Promise<unknown> | undefined} */
   #lastFrame;
 
@@ -21,7 +22,7 @@ export class Presenter {
 
   /** Whether a GPU canvas shows what is drawn on it. Some browsers leave it blank, and raise no error. */
   works() {
-    if (this.#works !== undefined) return this.#works;
+    if (blank || this.#context) return !blank;
     const { device } = this.#executor;
     const pattern = Uint8Array.of(255, 0, 64, 255, 1, 128, 254, 255);
     const buffer = device.createBuffer({ size: 256, usage: GPUBufferUsage.COPY_SRC | GPUBufferUsage.COPY_DST });
@@ -36,13 +37,13 @@ export class Presenter {
       const probe = /** @type {OffscreenCanvasRenderingContext2D} */ (new OffscreenCanvas(2, 1).getContext("2d"));
       probe.drawImage(this.#bitmap(buffer, 2, 1), 0, 0);
       // Browsers that resist fingerprinting add a little noise.
-      this.#works = probe.getImageData(0, 0, 2, 1).data.every((byte, i) => Math.abs(byte - pattern[i]) < 4);
+      blank = probe.getImageData(0, 0, 2, 1).data.some((byte, i) => Math.abs(byte - pattern[i]) > 3);
     } catch {
-      this.#works = false;
+      blank = true;
     }
     for (let scopes = 2; scopes--; ) device.popErrorScope().catch(() => null);
     buffer.destroy();
-    return this.#works;
+    return !blank;
   }
 
   /**
