@@ -26,6 +26,7 @@ _LARGE_BYTES = 4 << 20
 
 class WebGPUDevice(ExecutorDevice):
     name, platform = "webgpu", "gpu"
+    canvas_may_work = True
 
     @classmethod
     async def start(cls, *, portable: bool | None = None) -> "WebGPUDevice":
@@ -37,7 +38,13 @@ class WebGPUDevice(ExecutorDevice):
             executor = str(error)
         if isinstance(executor, str):
             raise DeviceUnavailableError(f"The webgpu device is not available. {executor}")
-        return cls(executor, reads_by_canvas=not ffi.can_run_sync() and await executor.tryCanvas())
+        wants_canvas = not ffi.can_run_sync() and cls.canvas_may_work
+        if wants_canvas and not await executor.tryCanvas():
+            # A canvas that does not work can take the device with it.
+            WebGPUDevice.canvas_may_work = False
+            executor.device.destroy()
+            return await cls.start(portable=portable)
+        return cls(executor, reads_by_canvas=wants_canvas)
 
     def __init__(self, executor: Any, reads_by_canvas: bool) -> None:
         super().__init__(executor)
