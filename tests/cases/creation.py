@@ -144,6 +144,15 @@ def a_device_array_can_be_saved(x):
     return jnp.load(file)
 
 
+@behaviour(["jnp.save", "jnp.savez"], f32(2, 3))
+def bfloat16_is_saved_as_itself(x):
+    single, archive = io.BytesIO(), io.BytesIO()
+    jnp.save(single, x.astype(jnp.bfloat16))
+    jnp.savez(archive, x=x.astype(jnp.bfloat16))
+    single.seek(0), archive.seek(0)
+    return jnp.load(single), np.load(archive)["x"].tobytes()
+
+
 @behaviour(["jnp.printoptions", "jnp.get_printoptions", "jnp.set_printoptions", "jnp.array_str", "jnp.array_repr"])
 def printing_follows_the_options():
     x = jnp.array([1 / 3, 2.0])

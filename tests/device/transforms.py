@@ -219,3 +219,16 @@ def test_a_gradient_returns_to_the_device_of_its_input():
     gradient = jax.grad(lambda x: jnp.sum(jax.device_put(x * x, gpu) ** 2))(x)
     assert gradient.device == cpu
     np.testing.assert_array_equal(gradient, [0, 4, 32])
+
+
+def test_waiting_for_a_constant_output_does_not_wait_for_the_device():
+    """equinox's filter_jit does this after every call."""
+    marker, result = jax.jit(lambda x: (jnp.array(0), x + 1))(jnp.ones(2))
+    waits, device = [], result.device
+    device.wait = lambda *args: waits.append(args)
+    try:
+        assert int(marker.block_until_ready()) == 0 and not waits
+        result.block_until_ready()
+        assert waits
+    finally:
+        del device.wait

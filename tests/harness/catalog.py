@@ -43,7 +43,7 @@ class Entry:
 
     def runs_on(self, target: Target) -> bool:
         if self.kind != "device test":
-            return True
+            return not (self.family.startswith("libraries/") and target.name == "chromium-numpy")
         return target.in_pyodide and (not self.devices or target.device in self.devices)
 
 

@@ -3,12 +3,31 @@
 from typing import Any
 
 import numpy as np
-from numpy import array_repr, array_str, get_printoptions, printoptions, save, savez, set_printoptions
+from numpy import array_repr, array_str, get_printoptions, printoptions, set_printoptions
 
 from webjax.core import dtypes, host
-from webjax.core.array import Array
+from webjax.core.array import Array, ConcreteArray
 from webjax.core.dtypes import DTypeLike
 from webjax.numpy._conversion import asarray, upload
+
+
+def _storable(x: Any) -> Any:
+    """Keeps bfloat16 as two raw bytes. Where numpy lacks that type, converting the array would widen it."""
+    if isinstance(x, ConcreteArray) and x.dtype is dtypes.bfloat16:
+        return host.to_bytes(x.held(), x.dtype).view("V2").reshape(x.shape)
+    return x
+
+
+def save(file: Any, arr: Any, allow_pickle: bool = True) -> None:
+    """Writes one array as a .npy file."""
+    np.save(file, _storable(arr), allow_pickle)
+
+
+def savez(file: Any, *args: Any, allow_pickle: bool = True, **kwds: Any) -> None:
+    """Writes several arrays as a .npz file."""
+    # Before numpy 2.2 the keyword would be stored as one more array.
+    options: dict[str, Any] = {} if allow_pickle else {"allow_pickle": False}
+    np.savez(file, *map(_storable, args), **options, **{name: _storable(x) for name, x in kwds.items()})
 
 
 def load(file: Any, *args: Any, **kwargs: Any) -> Any:

@@ -1,0 +1,54 @@
+"""One case for each kind of fault that tests/fuzz/ or tests/accuracy/ has found."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from tests.harness import RELATIVE, behaviour, case, f32, i32, values
+
+NAN = np.nan
+
+
+@case("scatter_extremum_with_nan", values([NAN, NAN, 1.0, 2.0]), values([0.0, NAN, 2.0]), modes="jit")
+def _(x, updates):
+    return jax.grad(lambda x, y: (x.at[np.array([1, 2, 3])].min(y) * np.arange(1, 5)).sum(), (0, 1))(x, updates)
+
+
+@case("loop_of_empty_arrays", f32(0, 3), f32(0, 3), i32(), modes="jit")
+def _(x, y, count):
+    return lax.fori_loop(0, count, lambda i, carry: (y, carry[0]), (x, x))[0]
+
+
+@behaviour("zero_gradient_from_a_branch")
+def _():
+    gradient = jax.grad(lambda x, p: lax.cond(p > 0, jnp.sin, jnp.cos, x), 1)(jnp.float32(1), jnp.float32(1))
+    return gradient, len(gradient.devices())
+
+
+case(
+    "huge_divisors",
+    lambda x, y: (x / y, jnp.hypot(x, y), jnp.arctan2(x, y)),
+    values([2e38, 7e31]),
+    values([-2.5e38, 3e38]),
+    modes="jit",
+    tolerance=RELATIVE,
+)
+case(
+    "large_exponents",
+    lambda x, y: x**y,
+    values([0.999, 1.0742205, 1.29]),
+    values([5e4, -1162.8112, 35.0]),
+    modes="jit",
+    tolerance=RELATIVE,
+)
+case("parentheses_of_a_product", lambda x: (jnp.sinh(x), jnp.cosh(x)), values([-88.98, 89.3]), modes="jit")
+case(
+    "parentheses_of_a_sum",
+    lambda x, y, z: (x + y) + z - (x + (y + z)),
+    values([1e30, 1.0]),
+    values([-1e30, 1e30]),
+    values([1.0, -1e30]),
+    modes="jit",
+)
+case("adding_zero", lambda x: jnp.signbit((lax.complex(x, x) + 1.0).imag), values([-0.0, -1.0]), modes="jit")
