@@ -38,7 +38,7 @@ class _Planner:
         self.slots = dict(zip(graph.inputs, inputs, strict=True))
         self.results: dict[Node, list[Node]] = {}
         for node in roots:
-            if node.op == "result":
+            if node.op == "result" and node.size:
                 self.results.setdefault(node.inputs[0], []).append(node)
             elif node.op == "constant" or (node.op != "input" and is_filled_by_host(node)):
                 self.slots[node] = _constant(node)

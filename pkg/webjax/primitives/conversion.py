@@ -47,8 +47,8 @@ def cast(x: ArrayLike, dtype: DType, weak_type: bool = False) -> Array:
 
 
 def as_array(x: ArrayLike) -> Array:
-    """`x` as an `Array` of the type that it already has."""
-    if isinstance(x, Array):
+    """`x` as an `Array` of the type that it already has. Outside a trace, that is never a `Literal`."""
+    if isinstance(x, Array) and (type(x) is not Literal or current.get() is not eval_trace):
         return x
     aval = get_aval(x)
     return cast(x, aval.dtype, aval.weak_type)

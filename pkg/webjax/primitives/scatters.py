@@ -192,7 +192,11 @@ def _define_extremum(primitive: Primitive) -> None:
         (x, indices, updates), (dx, _, dupdates) = primals, tangents
         out = primitive.bind(*primals, **params)
         kept, won = ops.eq(x, out), ops.eq(updates, read_back(out, indices, updates, **params))
-        total = dx if type(dx) is Zero else ops.where(kept, dx, 0)
+        total = dx
+        if type(dx) is not Zero:
+            # A NaN that no update meets stays what it was.
+            met = scatter_add_p.bind(filled(out.aval, 0), indices, filled(get_aval(updates), 1), **params)
+            total = ops.where(ops.bitwise_or(kept, ops.eq(met, 0)), dx, 0)
         if type(dupdates) is not Zero:
             total = add_tangents(
                 total, scatter_add_p.bind(filled(out.aval, 0), indices, ops.where(won, dupdates, 0), **params)

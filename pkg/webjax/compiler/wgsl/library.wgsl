@@ -60,8 +60,12 @@ fn plain_divide(a: f32, b: f32) -> f32 {
   return a / b;
 }
 
-fn divide(a: f32, b: f32) -> f32 {
-  // A GPU multiplies by an approximate reciprocal. One correction makes exact quotients exact.
+fn divide(dividend: f32, divisor: f32) -> f32 {
+  // A GPU multiplies by an approximate reciprocal, which is flushed to zero past 2^126.
+  let scale = select(1.0, 0.25, magnitude(divisor) > 0x7e000000u);
+  let a = opaque(dividend * scale);
+  let b = opaque(divisor * scale);
+  // One correction makes exact quotients exact.
   let q = opaque(a / b);
   let refined = q + opaque(fma(-q, b, a)) / b;
   return select(q, refined, is_finite(refined) & (q != 0.0));
@@ -234,7 +238,7 @@ fn cosine(x: f32) -> f32 {
 
 fn angle(y: f32, x: f32) -> f32 {
   let steep = magnitude(y) > magnitude(x);
-  var t = select(abs(y), abs(x), steep) / select(abs(x), abs(y), steep);
+  var t = divide(select(abs(y), abs(x), steep), select(abs(x), abs(y), steep));
   t = select(t, select(1.0, 0.0, magnitude(x) == 0u), magnitude(x) == magnitude(y));
   let past_eighth = t > 0.41421356;
   t = select(t, (t - 1.0) / (t + 1.0), past_eighth);

@@ -85,24 +85,29 @@ class Scope:
             args[0] = Value(writer.let("constant", args[0].code) if not args[0].code.isidentifier() else args[0].code)
         if op.name in ("add", "sub", "mul", "div") and dtypes.KIND[op.dtype] == "f":
             for side in (0, 1):
-                if self._would_cancel(op.name, op.args[side], op.args[1 - side]):
+                if self._would_rearrange(op, side):
                     args[side] = Value(writer.call("opaque", args[side].wide, args[side].code), args[side].wide)
-                    break
         wide = any(arg.wide for arg in args)
         source = self.kernel.ops[op.args[-1]].dtype
         code = Expressions(writer, wide).apply(op.name, [arg.widened(wide) for arg in args], source, op.dtype, op.attr)
         return Value(writer.let(_HINTS.get(op.name, op.name), code), wide)
 
-    def _would_cancel(self, name: str, number: int, other: int) -> bool:
-        """Whether a driver might simplify this operand away: x * 0, 0 / x, x - x, x / x, or (x + y) - x."""
-        ops = self.kernel.ops
-        if number == other:
-            return name in ("sub", "div")
-        if name in ("mul", "div"):
-            return ops[number].name == "literal" and ops[number].attr == "0.0"
-        if ops[number].name not in ("add", "sub"):
+    def _would_rearrange(self, op: Op, side: int) -> bool:
+        """Whether a driver might simplify an operand away, as in x * 0, x + 0 and x - x, or move its parentheses."""
+        ops, other = self.kernel.ops, op.args[1 - side]
+        operand = ops[op.args[side]]
+        if op.args[side] == other and op.name in ("sub", "div"):
+            return not side
+        if operand.name == "literal":
+            return bool(operand.attr == "0.0")
+        if op.name in ("mul", "div"):
+            return operand.name == "mul" and op.name == "mul"
+        if operand.name not in ("add", "sub"):
             return False
-        return any(term == other or ops[term].name == ops[other].name == "literal" for term in ops[number].args)
+        # A sum of products stays free: whether they are fused already leaves its rounding open.
+        return all(ops[term].name != "mul" for term in operand.args) or any(
+            term == other or ops[term].name == ops[other].name == "literal" for term in operand.args
+        )
 
     def _atom(self, atom: Any) -> Value:
         if atom[0] == ix.VARIABLE:
