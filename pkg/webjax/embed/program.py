@@ -8,7 +8,7 @@ import os
 import sys
 import traceback
 from types import ModuleType
-from typing import Any
+from typing import Any, cast
 
 
 def new_main(**names: Any) -> ModuleType:
@@ -24,7 +24,7 @@ def parse(source: str, filename: str) -> ast.Module:
     lines = [line + "\n" for line in source.split("\n")]
     linecache.cache[filename] = (len(source), None, lines, filename)
     try:
-        tree = ast.parse(source, filename)
+        tree: Any = compile(source, filename, "exec", ast.PyCF_ONLY_AST, True)
     except SyntaxError as error:
         # The parser takes the line from a file of that name, if there is one.
         if error.lineno and error.lineno <= len(lines):
@@ -35,7 +35,7 @@ def parse(source: str, filename: str) -> ast.Module:
         rest = lines[(last.end_lineno or 1) - 1].encode()[last.end_col_offset :]
         if rest.lstrip().startswith(b";"):
             tree.body.append(ast.copy_location(ast.Pass(), last))
-    return tree
+    return cast(ast.Module, tree)
 
 
 async def execute(program: ast.Module | bytes, filename: str, main: ModuleType) -> Any:

@@ -20,5 +20,8 @@ def open_streams(select: Callable[[int], None]) -> list[io.TextIOWrapper]:
                 selected = output.get()
             return super().write(data)
 
+        def close(self) -> None:
+            """Later runs need it too."""
+
     files = (Descriptor(number, "w", closefd=False) for number in (1, 2))
     return [io.TextIOWrapper(file, "utf-8", "backslashreplace", write_through=True) for file in files]
