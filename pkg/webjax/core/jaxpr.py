@@ -82,7 +82,7 @@ class Jaxpr:
     def __del__(self, dying: list[Any] = []) -> None:  # noqa: B006 - shared by all jaxprs, even as Python exits
         # Freeing nested jaxprs would recurse in C, and overflow the browser's stack. The outermost frees them in turn.
         is_outermost = not dying
-        dying.append((self.eqns, self.derived))
+        dying.append((getattr(self, "eqns", None), getattr(self, "derived", None)))
         self.eqns, self.derived = [], {}
         if is_outermost:
             try:
