@@ -67,6 +67,8 @@ export function pythonExtensions({ onRun, label = "Python code" }) {
     Prec.highest(keymap.of(["Mod-Enter", "Ctrl-Enter", "Shift-Enter"].map((key) => ({ key, run })))),
     keymap.of([...closeBracketsKeymap, ...defaultKeymap, ...historyKeymap]),
     Prec.low(keymap.of([indentWithTab])),
+    // CodeMirror does this only for an Escape that has no selection to drop and no list to close.
+    EditorView.domEventObservers({ keydown: ({ key }, view) => void (key === "Escape" && view.setTabFocusMode(2000)) }),
     EditorView.contentAttributes.of({ "aria-label": label, "aria-description": "Control and Enter runs it. Escape and then Tab leaves it.", tabindex: "0" }),
     EditorState.allowMultipleSelections.of(true),
     indentUnit.of("    "),
