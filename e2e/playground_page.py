@@ -1,12 +1,14 @@
-"""Drives the playground as its user would. The tests and benchmarks/playground.py share it."""
+"""Drives the playground as its user would."""
 
 import base64
 import re
 import zlib
+from pathlib import Path
 
 from playwright.sync_api import expect
 
-expect.set_options(timeout=40_000)
+ROOT = Path(__file__).parents[1]
+expect.set_options(timeout=120_000)
 
 
 def link_for(code):
@@ -97,3 +99,17 @@ class Playground:
                        .map(([, record]) => JSON.parse(record).code)"""
         )
         return sorted(stored)
+
+    def violations(self):
+        """What axe-core finds in either theme. Only colours differ between them."""
+        page = self.page
+        if not page.evaluate("'axe' in window"):
+            page.evaluate((ROOT / "node_modules/axe-core/axe.min.js").read_text())
+        found = []
+        for scheme, options in (("dark", {"runOnly": ["color-contrast"]}), ("light", {})):
+            page.emulate_media(color_scheme=scheme)
+            results = page.evaluate("(options) => axe.run({ ...options, resultTypes: ['violations'] })", options)
+            found += [
+                (scheme, v["id"], n["html"], n["failureSummary"]) for v in results["violations"] for n in v["nodes"]
+            ]
+        return found

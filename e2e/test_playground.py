@@ -3,14 +3,12 @@
 import io
 import re
 import runpy
-from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
-from playground_page import Playground, expect, link_for
+from playground_page import ROOT, Playground, expect, link_for
 
-ROOT = Path(__file__).parents[1]
 TRAINING = """import jax, jax.numpy as jnp
 
 @jax.jit
@@ -40,17 +38,6 @@ def assert_trained(printed, device):
     assert float(printed.split()[1]) == pytest.approx(3 * (1 - 0.5**20))
 
 
-def violations(page):
-    if not page.evaluate("'axe' in window"):
-        page.evaluate((ROOT / "node_modules/axe-core/axe.min.js").read_text())
-    found = []
-    for scheme, options in (("dark", {"runOnly": ["color-contrast"]}), ("light", {})):
-        page.emulate_media(color_scheme=scheme)
-        results = page.evaluate("(options) => axe.run({ ...options, resultTypes: ['violations'] })", options)
-        found += [(scheme, v["id"], n["html"], n["failureSummary"]) for v in results["violations"] for n in v["nodes"]]
-    return found
-
-
 def test_first_visit_runs_the_tour_on_the_adapter_that_it_names(app):
     app.wait()
     expect(app.output).to_contain_text("The steepest slope is 1.500")
@@ -58,7 +45,7 @@ def test_first_visit_runs_the_tour_on_the_adapter_that_it_names(app):
     expect(app.page.locator("#device :checked")).to_contain_text(f"WebGPU · {adapter}")
     assert not app.page.evaluate("crossOriginIsolated")
     assert app.drafts() == []
-    assert violations(app.page) == []
+    assert app.violations() == []
     # The slider can still call Python, until Stop.
     app.click("Stop")
     expect(app.output.get_by_role("slider")).to_be_disabled()
@@ -70,11 +57,11 @@ def test_tabs_show_the_jaxpr_the_wgsl_and_the_profile(app):
     expect(app.tab("jaxpr").locator(":checked")).to_have_text("jit(step) f32[64]")
     expect(app.page.locator("#jaxpr pre")).to_contain_text(re.compile(r"\{ lambda ; a:f32\[64\]\. let.*sub", re.S))
     expect(app.tab("wgsl").locator("pre")).to_contain_text("@compute @workgroup_size")
-    assert violations(app.page) == []
+    assert app.violations() == []
     rows = app.tab("profile").locator("tbody", has_text="jit(step)").locator("tr")
     expect(rows.first.locator("td").first).to_have_text("20")
     expect(rows.nth(1)).to_contain_text(re.compile(r"map 64.*line 5\s*[1-9][\d.]* [µm]?s"))
-    assert violations(app.page) == []
+    assert app.violations() == []
     rows.get_by_role("button", name="line 5").first.click()
     expect(app.page.locator(".cm-activeLineGutter")).to_have_text("5")
     app.tab("output")
@@ -102,7 +89,7 @@ def test_traceback_marks_the_line_and_output_stays_text(app):
     expect(app.page.locator(".line-message")).to_have_text(f"ValueError: {markup}")
     expect(app.error).to_contain_text('File "main.py", line 3, in f')
     assert app.page.locator("main img:not(.cm-widgetBuffer), main b").count() == 0
-    assert violations(app.page) == []
+    assert app.violations() == []
     app.run("x = (1,\ny = = 2", "failed")
     expect(app.error).to_contain_text("SyntaxError")
     assert app.run("6 * 7") == "42"
@@ -165,7 +152,7 @@ def test_opened_files_are_read_by_the_lines_that_the_page_offers(app):
         }
     )
     expect(app.page.locator("#files li", has_text="<b>")).to_be_visible()
-    assert violations(app.page) == []
+    assert app.violations() == []
     for name in ('1 "<b>".txt', "photo.png.npy", "weights.npy", "bundle.npz", "for.csv"):
         app.click(f"Insert the line that reads {name}")
     assert app.code.startswith('"""Docs."""\nimport jax\n')

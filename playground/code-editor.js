@@ -43,7 +43,7 @@ export class CodeEditor {
    */
   constructor(parent, onEdit, onRun) {
     const extensions = [
-      autocompletion({ icons: false, optionClass: ({ type }) => `kind-${type}` }),
+      autocompletion({ icons: false, filterStrict: true, optionClass: ({ type }) => `kind-${type}` }),
       apiCompletion,
       signatureHelp,
       search({ top: true }),

@@ -29,7 +29,8 @@ export async function dataFor(code) {
 
 void gallery.then((examples) => {
   const items = examples.map((example) => {
-    const parts = [element("strong", {}, example.title), element("span", { className: "hint" }, example.summary)];
+    const summary = example.summary + (example.download ? ` Downloads ${example.download}.` : "");
+    const parts = [element("strong", {}, example.title), element("span", { className: "hint" }, summary)];
     return element("li", {}, element("a", { href: `#example=${slugOf(example)}` }, ...parts));
   });
   const failed = element("li", { className: "hint" }, "The examples did not load. Reload to try again.");

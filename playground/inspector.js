@@ -94,7 +94,7 @@ export class Inspector {
     list(report.timings, programs.length).forEach((timing, i) => {
       programs[i].calls = Number(timing?.calls) || 0;
       programs[i].seconds = typeof timing?.seconds === "number" ? timing.seconds : null;
-      programs[i].kernels = list(timing?.kernels, 24).map((kernel) => ({
+      programs[i].kernels = list(timing?.kernels, 12).map((kernel) => ({
         name: String(kernel?.name),
         line: kernel?.source?.[0] === this.#options.filename ? Number(kernel.source[1]) : null,
         seconds: Number(kernel?.seconds) || 0,

@@ -61,7 +61,7 @@ export class Runner {
     screen.clear();
     inspector.clear();
     this.#setRunning(false);
-    if (program.held) {
+    if (program.sandbox) {
       const text = "Read it, then press Run. It runs in a sandbox, away from your drafts and files.";
       screen.setPlaceholder("This code came from a link", text);
     } else {
@@ -96,19 +96,21 @@ export class Runner {
     const impatient = this.#running && !live;
     this.#setRunning(true);
     if (!live) screen.clear();
-    if (screen.isBlank) screen.setPlaceholder("Starting Python", "The first visit downloads it. After that, it works offline.");
+    screen.setPlaceholder("Starting Python…", "It runs here in your browser. Only the first visit downloads it.", true);
     setStatus("loading", "Starting Python…");
-    let reveal;
+    let reveal = 0;
     try {
       const runtime = await python.runtimeFor(program);
       if (stale()) return;
       setStatus("running", "Running…");
+      screen.setPlaceholder("Running…", "A function is compiled on its first call, which takes a moment.", true);
       if (!(await this.#takeTurn(runtime, impatient ? 0 : GRACE_MS, stale))) return;
       /** @type {{line: number | null, message: string} | null} */
       const problem = live ? await runtime.call(`${SESSION}syntax_error`, code) : null;
       if (stale()) return;
       if (problem) {
         editor.markLine(code, problem.line, String(problem.message), true);
+        screen.setPlaceholder("Waiting for more", "Live mode runs the program as soon as it compiles.");
         return setStatus("incomplete", `Line ${problem.line}: ${problem.message}`);
       }
       for (const name of await dataFor(code)) await python.addExampleData(program, name);
@@ -116,13 +118,14 @@ export class Runner {
       if (stale()) return;
       const page = screen.back;
       const show = () => {
+        clearInterval(reveal);
         screen.reveal(page);
         screen.showError(null);
         editor.markLine(code, null);
       };
-      if (screen.isBlank && !live) show();
-      else reveal = setInterval(() => !stale() && page.firstChild && show(), HIDDEN_MS);
-      screen.setPlaceholder("", "");
+      page.replaceChildren();
+      if (live) reveal = window.setInterval(() => !stale() && page.firstChild && show(), HIDDEN_MS);
+      else show();
       const record = inspector.begin((number) => runtime.call(`${SESSION}wgsl`, number));
       const began = performance.now();
       const options = { filename: FILENAME, output: page, fresh: true, echo: true, onMessage: record };

@@ -53,8 +53,10 @@ export class Screen {
    * What to say while there is no output.
    * @param {string} heading
    * @param {string} text
+   * @param {boolean} passing whether it may be gone at once: then it appears after a moment, so as not to flash
    */
-  setPlaceholder(heading, text) {
+  setPlaceholder(heading, text, passing = false) {
+    byId("placeholder").classList.toggle("passing", passing);
     byId("placeholder").replaceChildren(...(heading ? [emptyState(heading, text)] : []));
   }
 

@@ -21,5 +21,6 @@ export function setProgress(progress) {
   bar.hidden = !progress;
   const [loaded, total] = [progress?.loaded ?? 0, progress?.total ?? 1];
   bar.value = loaded / total;
+  byId("placeholder").style.setProperty("--loaded", `${100 * bar.value}%`);
   byId("amount").textContent = progress ? `${(loaded / 1e6).toFixed(1)} of ${(total / 1e6).toFixed(1)} MB` : "";
 }

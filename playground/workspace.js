@@ -41,6 +41,7 @@ export class Workspace {
   drafts = new Drafts();
   current = program({});
   #visit = 0;
+  #warned = false;
   #opened;
 
   /** @param {(program: Program) => void} opened */
@@ -80,7 +81,7 @@ export class Workspace {
     if (!example && kind) throw new Error(`There is no example called "${value.slice(0, 60)}".`);
     if (!example) return program({});
     const code = await (await fetchExample(example.file)).text();
-    return program({ title: example.title, code, autorun: !example.download });
+    return { ...program({ title: example.title, code, autorun: true }), held: Boolean(example.download) };
   }
 
   /** @param {{title?: string, code?: string}} fields of a new draft */
@@ -120,8 +121,6 @@ export class Workspace {
       },
     });
   }
-
-  #warned = false;
 
   #warnIfUnsaved() {
     const unsaved = this.drafts.unsaved.size > 0;

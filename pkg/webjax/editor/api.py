@@ -12,6 +12,8 @@ Member = list[Any]
 """The kind, the parameters or None, and the first paragraph of the docstring."""
 
 _ROOTS = ("webjax", "webjax.display", "webjax.weights", "webjax.editor", "numpy", "numpy.linalg", "numpy.random")
+_EAGER = ("Array", "ShapeDtypeStruct", "config")
+"""The package imports these itself, so they are not in the `__all__` of its lazy parts."""
 _INTERNAL = re.compile(
     r"webjax\.(core|primitives|transforms|compiler|runtime|cli|_src|embed|packages|display.channel)\b"
 )
@@ -55,7 +57,7 @@ def _add(module: ModuleType, path: str, scopes: dict[str, dict[str, Member]]) ->
     members = scopes[path] = {}
     ours = path.startswith("webjax")
     listed = getattr(module, "__all__", None)
-    for name in listed or dir(module):
+    for name in sorted({*(listed or dir(module)), *(_EAGER if path == "webjax" else ())}):
         inner = f"{path}.{name}"
         if name.startswith("_") or _INTERNAL.match(inner) or not (ours or name in vars(module) or inner in _ROOTS):
             continue

@@ -14,6 +14,7 @@ MAX_PROGRAMS = 48
 MAX_TEXT = 200_000
 _SAMPLED_CALLS = frozenset({1, 2, *(8**power for power in range(1, 8))})
 _MAX_TIMESTAMPS = 1024
+_MAX_KERNELS = 12
 _REPORT_SECONDS = 0.5
 
 
@@ -62,7 +63,7 @@ class Program:
         if self.samples:
             each, parts = sorted(self.samples, key=lambda sample: sample[0])[(len(self.samples) - 1) // 2]
             seconds = each * self.calls
-            for label in sorted(parts, key=lambda label: -parts[label])[:24]:
+            for label in sorted(parts, key=lambda label: -parts[label])[:_MAX_KERNELS]:
                 shader, _, source = self.plan.launches[label]
                 kernels.append({"name": shader.name, "source": source, "seconds": parts[label] * self.calls})
         return {"number": self.number, "calls": self.calls, "seconds": seconds, "kernels": kernels}
