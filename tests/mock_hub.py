@@ -29,6 +29,7 @@ class MockHub:
         self.requests = []
         """The method, path and Range header of each request, not counting redirects."""
         self.ranges = self.lengths = self.cors = self.online = True
+        self.longest_range = None
         self.validator = "ETag"
         """Also "Last-Modified", or None."""
         self.closing = threading.Event()
@@ -105,11 +106,13 @@ class _Handler(BaseHTTPRequestHandler):
                 start, status = int(re.fullmatch(r"bytes=(\d+)-", asked)[1]), 206
                 if start >= size:
                     return self.reply(416, {"Content-Length": 0})
-                headers["Content-Range"] = f"bytes {start}-{size - 1}/{size}"
+                end = min(size, start + (hub.longest_range or size))
+                headers["Content-Range"] = f"bytes {start}-{end - 1}/{size}"
+                size = end
             self.reply(status, headers | ({"Content-Length": size - start} if hub.lengths else {}))
             file.seek(start)
             if fault is None:
-                while piece := file.read(1 << 20):
+                while piece := file.read(min(1 << 20, size - file.tell())):
                     self.wfile.write(piece)
                 return
             if fault["then_serve"] is not None:

@@ -343,6 +343,14 @@ def test_classes_and_functions_come_from_like(tmp_path):
             weights.load_tree(path, like)
 
 
+def test_dtypes_come_from_like_and_other_objects_are_refused(tmp_path):
+    tree = [np.float32, jnp.bfloat16, np.dtype("int8")]
+    weights.save_tree(path := tmp_path / "a.safetensors", tree)
+    assert weights.load_tree(path, tree) == tree
+    with pytest.raises(TypeError, match="'seen' is a set"):
+        weights.save_tree(path, {"seen": {1, 2}})
+
+
 def test_any_file_with_dotted_names_fills_a_tree():
     file = safetensors.numpy.save({"layers.0.w": np.float32([1, 2])})
     assert weights.load_tree(file, {"layers": [{"w": jnp.zeros(2)}]})["layers"][0]["w"].tolist() == [1, 2]

@@ -97,6 +97,12 @@ def test_a_broken_download_resumes(hub, ranges):
     assert shift_of(url) == 0
 
 
+def test_a_server_may_send_short_ranges(hub):
+    hub.longest_range = 300_000
+    assert shift_of(hub.add(PATH, OLD)) == 0
+    assert len(hub.requests) == 7
+
+
 def test_a_silent_connection_is_given_up(hub, monkeypatch):
     monkeypatch.setattr(streams, "STALL_SECONDS", 1)
     assert shift_of(hub.add(PATH, OLD, cut(1_100_000, stall=True))) == 0

@@ -6,6 +6,7 @@ import http.client
 import os
 import shutil
 import tempfile
+import time
 import urllib.error
 import urllib.request
 from pathlib import Path
@@ -15,6 +16,7 @@ from webjax.transfer import streams
 from webjax.transfer.streams import FileStream, Response, Stream
 
 UNREACHABLE = "Check the address and the connection."
+_ABANDONED_SECONDS = 3600
 
 
 class _Response(Response):
@@ -95,6 +97,10 @@ async def start_caching(url: str, version: str) -> CacheWriter | None:
     """None where there is no cache."""
     try:
         _folder().mkdir(parents=True, exist_ok=True)
+        for part in _folder().glob("*.part"):  # What killed processes left.
+            with contextlib.suppress(OSError):
+                if time.time() - part.stat().st_mtime > _ABANDONED_SECONDS:
+                    part.unlink()
         file = tempfile.NamedTemporaryFile(dir=_folder(), suffix=".part", delete=False)  # noqa: SIM115
     except OSError:
         return None

@@ -1,6 +1,7 @@
 """Bytes that are read once, from front to back."""
 
 import os
+import re
 from typing import IO
 
 CHUNK_BYTES = 1 << 20
@@ -66,6 +67,10 @@ class Response(Stream):
         raise NotImplementedError
 
     def stated_size(self) -> int | None:
-        length = self.header("Content-Length")
+        """From the start of this answer to the end of the file. A server may send less of a range than that."""
+        if part := re.fullmatch(r"bytes (\d+)-\d+/(\d+)", self.header("Content-Range")):
+            length = str(int(part[2]) - int(part[1]))
+        else:
+            length = self.header("Content-Length")
         plain = self.header("Content-Encoding") in ("", "identity")
         return int(length) if plain and length.isdecimal() else None

@@ -65,7 +65,7 @@ def _candidates(source: Source, filename: str | None, revision: str) -> list[Loc
     if not isinstance(source, str | os.PathLike):
         raise TypeError(f"A source is a path, a URL, a Hugging Face name or bytes, not a {type(source).__name__}.")
     names = [quote(filename)] if filename else _USUAL_FILES
-    if isinstance(source, str) and re.match(r"\s*(https?|blob|data):", source, re.IGNORECASE):
+    if isinstance(source, str) and re.match(r"\s*(https?|blob):", source, re.IGNORECASE):
         parts = urlsplit(source := source.strip())
         if not filename and not parts.path.endswith("/"):
             return [Location(source)]

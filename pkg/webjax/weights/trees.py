@@ -10,6 +10,7 @@ A leaf's kind is `array`, `weak` (a weakly typed array), `key` (with `impl`), `n
 `{"dict": [[key, ...], ...]}`.
 """
 
+import enum
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -38,6 +39,11 @@ def _named_leaves(tree: Any) -> tuple[dict[str, Any], Any]:
     return leaves, treedef
 
 
+def _is_code(x: Any) -> bool:
+    """Whether a leaf belongs to the program rather than to its state, as a function or a dtype does."""
+    return callable(x) or type(x) is object or isinstance(x, np.dtype | dtypes.ExtendedDType | enum.Enum)
+
+
 def _structure(node: Any) -> Any:
     """Raises TypeError at a container that only its class could rebuild."""
     if type(node) in (list, tuple):
@@ -63,7 +69,9 @@ def flatten(tree: Any, metadata: Mapping[str, str] | None) -> tuple[dict[str, An
     jax, tensors, leaves = arrays.current_jax(), {}, []
     for name, x in _named_leaves(tree)[0].items():
         leaf: dict[str, Any]
-        if arrays.is_key(x):
+        if _is_code(x):
+            leaf = {"kind": "other"}
+        elif arrays.is_key(x):
             leaf, x = {"kind": "key", "impl": str(jax.random.key_impl(x))}, jax.random.key_data(x)
         elif isinstance(x, np.ndarray | np.generic):
             leaf = {"kind": "numpy" if isinstance(x, np.ndarray) else "numpy_scalar"}
@@ -73,8 +81,6 @@ def flatten(tree: Any, metadata: Mapping[str, str] | None) -> tuple[dict[str, An
             leaf = {"kind": "complex", "value": [x.real, x.imag]}
         elif type(x) in (bool, int, float, str):
             leaf = {"kind": "value", "value": x}
-        elif callable(x) or type(x) is object:
-            leaf = {"kind": "other"}
         else:
             raise TypeError(
                 f"save_tree: {brief(name)} is a {type(x).__name__}. Leaves are arrays, numbers, strings or functions."
@@ -127,7 +133,7 @@ class TreeLoader(Loader):
         if extra := [name for name in self.leaves if name not in like]:
             raise Mismatch(f"{self.file} has {some(extra)}, which `like` lacks.")
         for name, x in like.items():
-            if not hasattr(x, "shape"):
+            if _is_code(x) or not hasattr(x, "shape"):
                 continue
             kind, entry = self.leaves[name]["kind"], stored.get(name)
             shape = () if entry is None else entry.shape[: -1 if kind == "key" else None]
