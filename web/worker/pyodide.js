@@ -16,8 +16,8 @@ export async function loadPython(read, load) {
   });
   // Pyodide would wait for ever for a file that fails to load, so they are all here first.
   const [{ loadPyodide }, { default: createModule }, ...files] = await Promise.all([
-    load("pyodide/pyodide.mjs"),
-    load("pyodide/pyodide.asm.mjs"),
+    load("pyodide/pyodide.js"),
+    load("pyodide/pyodide.asm.js"),
     ...responses,
   ]);
   const { fetch } = self;

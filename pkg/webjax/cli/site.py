@@ -26,7 +26,7 @@ Its source code is at https://github.com/pyodide/pyodide
 
 It holds CPython and its standard library, Copyright (c) 2001 Python Software Foundation; All Rights Reserved, under
 the Python Software Foundation License: https://docs.python.org/{assets.PYTHON_VERSION}/license.html
-The one change is that the standard library may have been compiled to bytecode.
+Its .mjs files are named .js here, and the standard library may have been compiled to bytecode.
 
 The licences of numpy and other Python packages are in their wheels, in the .dist-info folders.
 """
@@ -65,7 +65,9 @@ def runtime_files(*, form: wheels.Form = "live", install: Sequence[str] = (), pr
     executors = resources.read_folder(resources.PACKAGE / "runtime" / "js")
     files |= {f"executors/{name}": content for name, content in executors.items()}
     files |= vendor.files()
-    files |= {f"pyodide/{name}": (assets.PYODIDE.folder() / name).read_bytes() for name in _PYODIDE_FILES}
+    for name in _PYODIDE_FILES:
+        # Some servers do not know that .mjs is JavaScript, and browsers then refuse to import it.
+        files[f"pyodide/{name.replace('.mjs', '.js')}"] = (assets.PYODIDE.folder() / name).read_bytes()
     files["licenses/pyodide.txt"] = _PYODIDE_NOTICE.encode()
     archives = wheels.archives(form)
     files[f"pyodide/{wheels.STDLIB}"] = archives.pop(wheels.STDLIB)
