@@ -14,7 +14,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-LAYERS, WIDTH, CALLS, ROUNDS = 8, 4, 30, 7
+LAYERS, WIDTH, CALLS, ROUNDS = 8, 4, 5, 60
 Step = Callable[[Any], Any]
 KEY, BATCH = jax.random.key(0), jnp.ones((2, WIDTH))
 

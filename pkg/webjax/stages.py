@@ -3,8 +3,8 @@
 from typing import Any
 
 from webjax.transforms.jit import Jitted as Wrapped
-from webjax.transforms.jit import Lowered
-from webjax.transforms.jit import Staged as Traced
+from webjax.transforms.stages import Lowered
+from webjax.transforms.stages import Staged as Traced
 
 Compiled = Lowered
 CompilerOptions = dict[str, Any]

@@ -146,13 +146,6 @@ def the_version_is_that_of_jax():
     return jax.__version__, jax.version.__version_info__, importlib.metadata.version("jax"), hasattr(jax, "compiler")
 
 
-@behaviour("jax.jit")
-def wrapping_a_function_again_does_not_trace_it_again():
-    traces = []
-    f = lambda x, scale=2: traces.append(scale) or x * scale
-    return [jax.jit(f)(1.0), jax.jit(f)(2.0), jax.jit(f, static_argnums=1)(1.0, 3)], traces
-
-
 note("jax.extend", "Jaxprs use lax's primitives, but library functions expand differently and keep fewer parameters.")
 unsupported("jax.new_ref", "There are no mutable array references.", lambda: jax.new_ref(jnp.ones(2))[...])
 

@@ -65,7 +65,10 @@ _CHECKIFY = {
 }
 
 UNAVAILABLE: dict[str, dict[str, str]] = {
-    "jax": {_REFS: "Ref empty_ref freeze new_ref"},
+    "jax": {
+        _REFS: "Ref empty_ref freeze new_ref",
+        "webjax reports a tracer that escaped when it is used.": "checking_leaks",
+    },
     "jax.profiler": {"webjax writes no XLA traces. Use webjax.profile.": "start_server start_trace stop_trace trace"},
     "jax.interpreters.mlir": {_NO_MLIR: "aval_to_ir_type custom_call dtype_to_ir_type ir ir_constant"},
     "jax.experimental": {_REFS: "cur_qdd"},

@@ -65,7 +65,8 @@ def matching_tangents(
     if found != tree:
         raise type_error(f"{who}: expected tangents with the structure {tree}, got {found}.")
     for got, aval in zip(input_avals(leaves, who), avals, strict=True):
-        if got.dtype is not aval.to_tangent_aval().dtype:
+        # vjp ignores the cotangent of an integer, whatever its dtype.
+        if got.dtype is not aval.to_tangent_aval().dtype and (who != "vjp" or aval.kind in "fc"):
             raise type_error(f"{who}: the tangent of {aval} must be {aval.to_tangent_aval()}, got {got}.")
         if got.shape != aval.shape:
             raise ValueError(f"{who}: the tangent of {aval} must have its shape, got {got}.")

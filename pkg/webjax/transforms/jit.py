@@ -1,17 +1,14 @@
 """`jit`, and the functions that trace without running."""
 
-import functools
 import inspect
 import types
-import weakref
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from webjax.core.array import Array, Literal, get_aval
 from webjax.core.avals import ShapedArray, ShapeDtypeStruct
-from webjax.core.caches import Cache
 from webjax.core.config import config
 from webjax.core.jaxpr import Jaxpr, Var
 from webjax.core.staging import trace_to_jaxpr
@@ -19,9 +16,13 @@ from webjax.core.trace import Tracer, axis_sizes, current, eval_trace
 from webjax.core.tree import FlatCall, PyTreeDef, Structure, build, flatten_into, tree_leaves
 from webjax.runtime.array import DeviceArray, to_device_array
 from webjax.runtime.devices import resolve_device
-from webjax.runtime.dispatch import choose_device, executable, run_jaxpr
+from webjax.runtime.dispatch import choose_device, run_jaxpr
 from webjax.transforms.arguments import as_tuple, check_callable, example_aval, input_avals, name_of, wraps
 from webjax.transforms.calls import jit_p
+from webjax.transforms.traces import traces_of
+
+if TYPE_CHECKING:
+    from webjax.transforms.stages import Lowered, Staged
 
 
 class Traced(NamedTuple):
@@ -104,18 +105,6 @@ class _Selection(NamedTuple):
 
 
 _NOTHING = _Selection((), ())
-_shared: dict[int, tuple[weakref.ref[Any], dict[Any, Cache]]] = {}
-
-
-def _traces_of(fun: Callable[..., Any], options: Any) -> Cache:
-    """Traces belong to the function, so that writing `jit(f)(x)` in a loop compiles once."""
-    if id(fun) not in _shared:
-        try:
-            _shared[id(fun)] = weakref.ref(fun, functools.partial(_shared.pop, id(fun))), {}
-        except TypeError:
-            return Cache(256)
-    caches = _shared[id(fun)][1]
-    return caches[options] if options in caches else caches.setdefault(options, Cache(256))
 
 
 def _constant_outputs(jaxpr: Jaxpr) -> tuple[tuple[int, np.ndarray], ...]:
@@ -138,23 +127,29 @@ class Jitted:
         wraps(fun, self)
         self._fun, self._name, self._device, self._donated = fun, name_of(fun), device, donated
         self._static = static if any(static) else None
-        self._traces = _traces_of(fun, (static, donated))
+        self._traces = traces_of(fun, (static, donated))
 
-    def _traced(self, args: Sequence[Any], kwargs: dict[str, Any], aval_of: Any = get_aval) -> tuple[Traced, list[Any]]:
-        statics: tuple[Any, ...] = ()
-        if self._static is not None:
-            statics = tuple((where, type(value), value) for where, value in self._static.among(args, kwargs))
-            hidden = {where for where, _, _ in statics}
-            args = tuple(None if i in hidden else arg for i, arg in enumerate(args))
-            kwargs = {name: value for name, value in kwargs.items() if name not in hidden}
+    def _without_statics(self, args: Sequence[Any], kwargs: dict[str, Any]) -> tuple[Any, dict[str, Any], Any]:
+        if self._static is None:
+            return args, kwargs, ()
+        statics = tuple([(where, type(value), value) for where, value in self._static.among(args, kwargs)])
+        hidden = {where for where, _, _ in statics}
+        args = tuple([None if i in hidden else arg for i, arg in enumerate(args)])
+        return args, {name: value for name, value in kwargs.items() if name not in hidden}, statics
+
+    def _traced(self, args: Sequence[Any], kwargs: dict[str, Any], aval_of: Any) -> tuple[Traced, list[Any]]:
+        return self._find(*self._without_statics(args, kwargs), aval_of)[:2]
+
+    def _find(
+        self, args: Sequence[Any], kwargs: dict[str, Any], statics: Any, aval_of: Any
+    ) -> tuple[Traced, list[Any], Structure]:
         leaves: list[Any] = []
         structure = flatten_into(leaves, (args, kwargs) if kwargs else args)
         try:
             avals = [x.aval for x in leaves]
         except AttributeError:
-            avals = input_avals(
-                leaves, f"jit({self._name})", "Or mark it static with static_argnums or static_argnames.", aval_of
-            )
+            advice = "Or mark it static with static_argnums or static_argnames."
+            avals = input_avals(leaves, f"jit({self._name})", advice, aval_of)
         key: tuple[Any, ...] = (structure, statics, bool(kwargs), config.trace_key, axis_sizes.get(), *avals)
         try:
             traced = self._traces.get(key)
@@ -166,7 +161,7 @@ class Jitted:
             traced = self._trace(args, kwargs, statics, structure, avals)
             if not any(isinstance(x, Tracer) for x in traced.consts):
                 self._traces.store(key, traced)
-        return traced, leaves
+        return traced, leaves, structure
 
     def _check_hashable(self, statics: Sequence[Any]) -> None:
         for where, cls, value in statics:
@@ -200,14 +195,30 @@ class Jitted:
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         if config.jax_disable_jit:
             return self._fun(*args, **kwargs)
-        (jaxpr, consts, out_tree, donated, constants), leaves = self._traced(args, kwargs)
-        if current.get() is eval_trace:
-            outputs = run_jaxpr(jaxpr, consts + leaves, donated, self._device)
-            for i, value in constants:
-                outputs[i]._held = value
+        statics = ()
+        if self._static is not None:
+            args, kwargs, statics = self._without_statics(args, kwargs)
+        if current.get() is not eval_trace:
+            traced, leaves, _ = self._find(args, kwargs, statics, get_aval)
+            outputs = jit_p.bind(*traced.consts, *leaves, jaxpr=traced.jaxpr, name=self._name)
+            return build(traced.out_tree.structure, iter(outputs))
+        habit: Any = self._traces.habit
+        try:
+            # The hash tells whether a static argument has been changed in place.
+            context = (config.trace_key, not kwargs, axis_sizes.get(), hash(statics), statics)
+            leaves = habit and habit.context == context and habit.match((args, kwargs) if kwargs else args)
+        except Exception:
+            leaves = []  # The general way says what is wrong, if anything is.
+        if leaves:
+            traced = habit.traced
         else:
-            outputs = jit_p.bind(*consts, *leaves, jaxpr=jaxpr, name=self._name)
-        return build(out_tree.structure, iter(outputs))
+            traced, leaves, structure = self._find(args, kwargs, statics, get_aval)
+            self._traces.count_call(traced, structure, context)
+            habit = None
+        outputs = run_jaxpr(traced.jaxpr, traced.consts + leaves, traced.donated, self._device)
+        for i, value in traced.constant_outputs:
+            outputs[i]._held = value
+        return habit.build(outputs) if habit else build(traced.out_tree.structure, iter(outputs))
 
     def __get__(self, instance: Any, owner: Any = None) -> Any:
         return self if instance is None else types.MethodType(self, instance)
@@ -230,6 +241,8 @@ class Jitted:
 
     def trace(self, /, *args: Any, **kwargs: Any) -> "Staged":
         """Traces the function for these arguments, which may be `ShapeDtypeStruct`s."""
+        from webjax.transforms.stages import Lowered, Staged
+
         traced, leaves = self._traced(args, kwargs, example_aval)
         placed = [x for x in traced.consts + leaves if type(x) is DeviceArray]
         return Staged(Lowered(self, traced, self._device or choose_device(placed)[0]))
@@ -239,63 +252,7 @@ class Jitted:
         return self.trace(*args, **kwargs).lower()
 
 
-class Staged:
-    """A jitted function, traced for one signature."""
-
-    def __init__(self, lowered: "Lowered") -> None:
-        self._lowered, self.out_info = lowered, lowered.out_info
-
-    @property
-    def jaxpr(self) -> Jaxpr:
-        return self._lowered._traced.closed()
-
-    def lower(self, *, lowering_platforms: Any = None) -> "Lowered":
-        if lowering_platforms is not None:
-            raise NotImplementedError("lower: a function is lowered for the device that it will run on.")
-        return self._lowered
-
-
-class Lowered:
-    """A jitted function, fixed to one signature and device."""
-
-    def __init__(self, jitted: Jitted, traced: Traced, device: Any) -> None:
-        self._jitted, self._traced, self._device = jitted, traced, device
-        self.out_info = traced.out_info
-
-    def as_text(self, dialect: str | None = None) -> str:
-        """The generated kernels and their steps, or the jaxpr on the numpy device. `dialect="wgsl"` works anywhere."""
-        if dialect == "wgsl":
-            from webjax.runtime.plans import portable_text
-
-            return portable_text(self._traced.jaxpr)
-        if dialect is not None:
-            raise ValueError(f"as_text: the dialect is None, for this device's code, or 'wgsl'. Got {dialect!r}.")
-        return str(self._device.describe(self._traced.jaxpr))
-
-    def cost_analysis(self) -> dict[str, float]:
-        """An estimate of the arithmetic, under "flops"."""
-        from webjax.transforms.cost import count_flops
-
-        return {"flops": float(count_flops(self._traced.jaxpr))}
-
-    def compile(self, compiler_options: Any = None) -> "Lowered":
-        """Compiles now. The result takes the dynamic arguments only."""
-        _refuse_options(compiler_options)
-        executable(self._traced.jaxpr, self._device, self._traced.donated)
-        return self
-
-    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        jaxpr, consts, out_tree, donated, _ = self._traced
-        leaves = tree_leaves((args, kwargs))
-        expected, got = jaxpr.in_avals[len(consts) :], input_avals(leaves, "a compiled function")
-        if len(got) != len(expected) or not all(map(ShapedArray.matches, expected, got)):
-            raise TypeError(
-                f"This function was compiled for ({', '.join(map(str, expected))}), got ({', '.join(map(str, got))})."
-            )
-        return out_tree.unflatten(run_jaxpr(jaxpr, consts + leaves, donated, self._jitted._device))
-
-
-def _refuse_options(compiler_options: Any) -> None:
+def refuse_options(compiler_options: Any) -> None:
     if compiler_options:
         raise NotImplementedError("compiler_options are XLA's, and have no meaning on webjax's devices.")
 
@@ -331,7 +288,7 @@ def jit(
     Static arguments stay Python values while tracing, and must be hashable. Donated arguments are deleted by the call,
     which may reuse their memory. `keep_unused` and `inline` change nothing: nested calls are always fused.
     """
-    _refuse_options(compiler_options)
+    refuse_options(compiler_options)
     if in_shardings is not None or out_shardings is not None:
         device = _device_among(tree_leaves((in_shardings, out_shardings))) or device
 
