@@ -47,6 +47,7 @@ def _options():
     parser.add_argument("--host", choices=["node", "chromium"], default="node")
     parser.add_argument("--gpu-every", type=int, default=1, metavar="N", help="webgpu runs only every Nth program")
     parser.add_argument("--workers", type=int, default=1)
+    parser.add_argument("--pin", action="store_true", help="keeps each worker on one core, on Linux")
     parser.add_argument("--seconds", type=float, default=float("inf"), help="stops, and reports, after this long")
     parser.add_argument("--patience", type=int, default=240, help="seconds that a device may take for one program")
     parser.add_argument("--shrink", type=int, default=60, metavar="N", help="attempts to shrink each failure")

@@ -42,6 +42,11 @@ class Value(NamedTuple):
         return math.prod(self.shape)
 
     @property
+    def span(self):
+        """The size without the empty axes, which a reduction would leave."""
+        return math.prod(filter(None, self.shape))
+
+    @property
     def ndim(self):
         return len(self.shape)
 
@@ -101,7 +106,7 @@ class Builder:
 
     def input(self, dtype, shape, fill=None):
         value = Value(self.name("x"), dtype, tuple(shape))
-        if value.size > 2 * self.limit:
+        if value.span > 2 * self.limit:
             raise Unsuitable
         fill = self.pick(self.fills) if fill is None else fill
         seed = len(self.inputs) * 64 + self.below(64)
@@ -110,7 +115,7 @@ class Builder:
 
     def emit_all(self, code, types, functions=()):
         values = [Value(self.name("v"), dtype, tuple(shape)) for dtype, shape in types]
-        if any(value.size > 2 * self.limit or value.ndim > 5 for value in values):
+        if any(value.span > 2 * self.limit or value.ndim > 5 for value in values):
             raise Unsuitable
         defines = [[value.name, value.dtype, list(value.shape)] for value in values]
         self.steps.append({"defines": defines, "code": code, "functions": list(functions)})

@@ -136,7 +136,7 @@ def programs(draw):
     batches = [b.pick([3, 2, 4, 2, 3, 5, 1, 8, 2, 3, 4, 0]) if kind == "vmap" else 1 for kind in kinds]
     b.limit = max(b.pick([200, 600, 600, 3000, 3000, 20_000, 40_000, 140_000]) // math.prod(filter(None, batches)), 50)
     b.values = [b.input(b.dtype("fffffffffc" if b.derivatives else "ffffiiubc"), b.shape(b.pick([2, 1, 3, 2, 4, 2])))]
-    b.grow(STEPS, b.between(2, 10 // (len(b.derivatives) or 1)))
+    b.grow(STEPS, b.between(2, 8 // (len(b.derivatives) or 1)))
     used = names_in([(step["code"], step["functions"]) for step in b.steps])
     results = [x for x in b.values if x.name not in used][-4:] or b.values[-1:]
     results += [b.pick(b.values) for _ in range(b.pick([1, 0, 0, 1, 2]))]
@@ -151,12 +151,12 @@ def programs(draw):
 
 
 def generate(seed, count):
-    """`count` programs, which depend on `seed` alone. Hypothesis likes to vary one program, so only one of a family is kept."""
-    found = {}
+    """`count` programs, which depend on `seed` alone."""
+    found = []
 
-    @hypothesis.seed(seed)
+    # After ten examples Hypothesis turns to small variations of them, which teach little. So each run is that short.
     @hypothesis.settings(
-        max_examples=count,
+        max_examples=10,
         phases=[hypothesis.Phase.generate],
         database=None,
         deadline=None,
@@ -164,10 +164,11 @@ def generate(seed, count):
     )
     @hypothesis.given(programs())
     def collect(program):
-        hypothesis.assume(program["steps"] and program["inputs"])
-        family = str(program["inputs"][0])
-        hypothesis.assume(family not in found)
-        found[family] = program
+        run.append(program)
 
-    collect()
-    return list(found.values())
+    while len(found) < count:
+        run = []
+        hypothesis.seed(f"{seed} {len(found)}")(collect)()
+        # The first two are always among the simplest.
+        found += [program for program in run[2:] if program["steps"] and program["inputs"]]
+    return found[:count]

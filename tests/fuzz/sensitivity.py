@@ -9,8 +9,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax.extend.core import Literal
 
-_ARITHMETIC = {"add": np.add, "add_any": np.add, "sub": np.subtract, "mul": np.multiply, "div": np.divide}
-_ROUNDED = {**_ARITHMETIC, "sqrt": np.sqrt, "square": np.square}
+_ARITHMETIC = {"add": np.add, "add_any": np.add, "sub": np.subtract, "mul": np.multiply}
+_ROUNDED = {**_ARITHMETIC, "div": np.divide, "sqrt": np.sqrt, "square": np.square}
 """Off by one ULP at most: a device may fuse them, or multiply by a reciprocal."""
 _APPROXIMATE = {
     *("exp", "exp2", "expm1", "log", "log1p", "logistic", "rsqrt", "cbrt", "pow", "integer_pow", "erf", "erfc"),
@@ -25,14 +25,20 @@ _EXTREMES = ("max", "min", "clamp")
 """Parts of the names of operations that may return either zero."""
 _IN_NUMPY = {
     **{name: getattr(np, name) for name in ("abs", "floor", "ceil", "real", "imag")},
-    **{"eq": np.equal, "ne": np.not_equal, "lt": np.less, "le": np.less_equal, "gt": np.greater},
-    **{"ge": np.greater_equal, "neg": np.negative, "and": np.bitwise_and, "or": np.bitwise_or, **_ARITHMETIC},
+    **dict(zip(("eq", "ne", "lt", "le"), (np.equal, np.not_equal, np.less, np.less_equal))),
+    **dict(zip(("gt", "ge", "and", "or"), (np.greater, np.greater_equal, np.bitwise_and, np.bitwise_or))),
+    **dict(zip(("max", "min", "is_finite"), (np.maximum, np.minimum, np.isfinite))),
+    **_ARITHMETIC,
+    "neg": np.negative,
     "select_n": lambda which, *cases: np.choose(which.astype(int), cases),
     "reshape": lambda x, new_sizes, dimensions, **_: np.transpose(x, dimensions).reshape(new_sizes),
     "squeeze": lambda x, dimensions: x.squeeze(tuple(dimensions)),
     "slice": lambda x, start_indices, limit_indices, strides: x[
         tuple(map(slice, start_indices, limit_indices, strides or [1] * x.ndim))
     ],
+    "reduce_max": lambda x, axes, **_: x.max(tuple(axes)),
+    "reduce_min": lambda x, axes, **_: x.min(tuple(axes)),
+    "tile": lambda x, reps: np.tile(x, reps),
     "rev": lambda x, dimensions: np.flip(x, tuple(dimensions)),
     "concatenate": lambda *pieces, dimension: np.concatenate(pieces, dimension),
     "iota": lambda shape, dimension, **_: np.broadcast_to(np.indices(shape, sparse=True)[dimension], shape),
@@ -42,7 +48,6 @@ _IN_NUMPY = {
     ),
 }
 """Exact operations that are too simple to be worth a compilation."""
-del _IN_NUMPY["div"]
 
 
 def _is_inexact(x):
@@ -57,6 +62,11 @@ def _is_short(x):
     """Whether these are all small multiples of 1/16, whose sums are exact in any order."""
     x = x[np.isfinite(x)] * 16
     return np.array_equal(x, np.round(x))
+
+
+def _has_zeros(*, padding, lhs_dilation, **_):
+    """Whether a convolution pads or spreads its input. An infinite weight may meet those zeros, or skip them."""
+    return np.max(padding, initial=0) > 0 or max(lhs_dilation, default=1) > 1
 
 
 def _bind(eqn, args, **changes):
@@ -79,6 +89,13 @@ def _bind_wide(eqn, args):
     name = eqn.primitive.name
     if name == "reduce_sum":
         return np.asarray(args[0].sum(tuple(eqn.params["axes"])))
+    if name == "dot_general" and args[0].dtype == args[1].dtype:
+        (left_sum, right_sum), (left_batch, right_batch) = eqn.params["dimension_numbers"]
+        left, right = list(range(args[0].ndim)), list(range(20, 20 + args[1].ndim))
+        for own, paired in zip((*right_sum, *right_batch), (*left_sum, *left_batch)):
+            right[own] = paired
+        free = [axis for axis in left + right if (axis in left) != (axis in right)]
+        return np.asarray(np.einsum(args[0], left, args[1], right, [*left_batch, *free], optimize=True))
     if name.startswith("scatter"):
         scatter = jax.lax.scatter_add if name.endswith("add") else jax.lax.scatter_mul
         return np.asarray(scatter(*args, eqn.params["dimension_numbers"], mode=eqn.params["mode"]))
@@ -123,6 +140,11 @@ class Perturbed:
             # Both see the sign and the payload of a NaN, which no operation promises.
             bits = self.rng.choice([np.nan, -np.nan], args[0].shape).astype(args[0].dtype)
             args = [np.where(np.isnan(args[0]), self.other_payloads(bits), args[0])]
+        if name == "convert_element_type" and aval.dtype.itemsize == 2 and _is_inexact(np.empty(0, aval.dtype)):
+            # A library may keep more precision than a 16-bit float has, and XLA does by default.
+            wide = _wide(args[0])
+            error = np.where(wide.astype(aval.dtype) == wide, 0, abs(wide) * float(jnp.finfo(aval.dtype).eps))
+            return [self.rounded(wide, error, aval.dtype)]
         results = self.exact(eqn, args)
         if _is_inexact(results[0]) and (any(part in name for part in _EXTREMES) or name == "rem"):
             results[0] = self.either_zero(results[0])
@@ -137,7 +159,7 @@ class Perturbed:
             return [np.asarray(_IN_NUMPY[name](*args, **params), eqn.outvars[0].aval.dtype)]
         if name == "convert_element_type" and not (_is_inexact(args[0]) and eqn.params["new_dtype"].kind in "iu"):
             return [args[0].astype(eqn.params["new_dtype"])]
-        if name in ("convert_element_type", "max", "min", "sign", "rem", "is_finite") and args[0].size:
+        if name in ("convert_element_type", "sign", "rem") and args[0].size:
             return [_bind_elementwise(eqn, args)]
         return _bind(eqn, args)
 
@@ -190,7 +212,7 @@ class Perturbed:
 
     def combined(self, eqn, args, dtype):
         """A sum or a product of many terms, in any order, with any error that sqrt(terms) roundings explain."""
-        info, wide_args = jnp.finfo(dtype), list(map(_wide, args))
+        name, info, wide_args = eqn.primitive.name, jnp.finfo(dtype), list(map(_wide, args))
 
         def of(change):
             return abs(_bind_wide(eqn, [change(x).astype(x.dtype) if _is_inexact(x) else x for x in wide_args]))
@@ -198,20 +220,19 @@ class Perturbed:
         wide = _bind_wide(eqn, wide_args)
         if not self.noisy:
             return self.rounded(wide, 0, dtype)
-        if eqn.primitive.name in _SUMS:
+        if name in _SUMS:
             size, terms = of(lambda x: np.where(np.isfinite(x), abs(x), 0)), of(np.ones_like)
             unspecified = size > float(info.max)
         else:
-            size, terms = (
-                abs(wide),
-                sum(x.size for x in args) / wide.size + max(wide.shape, default=0) * (eqn.primitive.name == "cumprod"),
-            )
+            size, terms = abs(wide), max(x.size for x in args) / (1 if name == "cumprod" else wide.size) + 1
             highest = of(lambda x: np.where(np.isfinite(x), np.maximum(abs(x), 1), 1))
             lowest = of(lambda x: np.where(abs(x) > 0, np.minimum(abs(x), 1), 1))
             unspecified = (highest > float(info.max)) | (lowest < float(info.tiny))
         error = size * float(info.eps) * (2 if info.bits == 16 else 1 + np.sqrt(terms))
-        if eqn.primitive.name in _SUMS and all(_is_short(x) for x in wide_args):
+        if name in _SUMS and all(_is_short(x) for x in wide_args):
             error = np.where(size * 256 * float(info.eps) < 1, 0, error)
+        if name == "conv_general_dilated" and _has_zeros(**eqn.params) and not np.isfinite(wide_args[1]).all():
+            unspecified = True
         if wide.dtype.kind == "c":
             unspecified = unspecified | ~np.isfinite(wide)
         return self.either_zero(self.rounded(wide, error, dtype, unspecified))

@@ -98,7 +98,8 @@ def triangle_or_diagonal(b):
 
 
 def _mode(b):
-    return b.pick(["", ", mode='clip'", ", mode='fill'"])
+    # By default JAX's gather clamps an index, and its gradient drops it. The gradient of that clamps again, wrongly.
+    return b.pick(["", ", mode='clip'", ", mode='fill'"][b.derivatives.count("grad") > 1 :])
 
 
 def _index(b, x):
@@ -115,7 +116,8 @@ def _index(b, x):
 def gather(b):
     x = b.operand(rank=1, empty=False)
     index, shape = _index(b, x)
-    return b.emit(f"{x}.at[{index}].get({_mode(b)[2:]})" if b.chance(50) else f"{x}[{index}]", x, shape=shape)
+    mode = _mode(b)
+    return b.emit(f"{x}.at[{index}].get({mode[2:]})" if mode else f"{x}[{index}]", x, shape=shape)
 
 
 def take_along_axis(b):
@@ -128,7 +130,7 @@ def take_along_axis(b):
 def _update(b):
     """An operand, and a way to update it. JAX cannot differentiate products with repeated indices."""
     method = b.pick(["add", "set", "add", "set", "max", "min", "add" if b.derivatives else "multiply"])
-    kinds = {"add": ANY, "set": ANY, "multiply": NUMBER}.get(method, REAL)
+    kinds = {"add": NUMBER, "set": ANY, "multiply": NUMBER}.get(method, REAL)
     return b.operand(kinds, rank=1, empty=False), method
 
 

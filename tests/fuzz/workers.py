@@ -3,6 +3,8 @@
 import multiprocessing
 import multiprocessing.connection
 import os
+import signal
+import sys
 import time
 from collections import deque
 
@@ -14,6 +16,10 @@ BATCH = 50
 
 
 def _work(options, number, pipe):
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    if options.pin:
+        cores = sorted(os.sched_getaffinity(0))
+        os.sched_setaffinity(0, [cores[number % len(cores)]])
     # The devices start while JAX is imported. Every other worker keeps to the limits that all adapters have.
     environment = {"WEBJAX_PORTABLE": "1"} if number % 2 else {}
     groups = {"cpython": {"numpy"} & {*options.devices}, options.host: {*options.devices} - {"numpy"}}
@@ -98,4 +104,7 @@ def records(options, batches):
             if worker.rest and time.monotonic() - worker.heard > 3 * options.patience:
                 worker.process.kill()
     for worker in workers.values():
+        worker.process.terminate()
+    for worker in workers.values():
+        worker.process.join(max(deadline + 8 - time.monotonic(), 0))
         worker.process.kill()
