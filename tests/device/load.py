@@ -67,8 +67,8 @@ def test_an_interrupt_at_any_line_leaves_the_runtime_usable():
 
         def trace(frame, event, arg):
             nonlocal count
-            # Python drops an exception in a finalizer.
-            if frame.f_code.co_name == "__del__":
+            # Python drops an exception in a finalizer, and our worker holds an interrupt back from Pyodide's own code.
+            if frame.f_code.co_name == "__del__" or not frame.f_globals.get("__name__", "").startswith("webjax"):
                 return None
             count += 1
             if count == last:
@@ -78,9 +78,8 @@ def test_an_interrupt_at_any_line_leaves_the_runtime_usable():
         sys.settrace(trace)
         try:
             work()
-        except BaseException as error:
-            # Pyodide replaces an exception that is raised within its conversions.
-            assert type(error).__name__ in ("KeyboardInterrupt", "ConversionError"), error
+        except KeyboardInterrupt:
+            pass
         finally:
             sys.settrace(None)
         return count
@@ -88,6 +87,6 @@ def test_an_interrupt_at_any_line_leaves_the_runtime_usable():
     work()
     lines = run_until(None)
     # Evenly over tracing and compiling, then closely over running and reading.
-    for last in [*range(1, lines - 400, lines // 25), *range(lines - 400, lines - 100, 12)]:
+    for last in [*range(1, lines - 400, lines // 25), *range(lines - 400, lines - 10, 12)]:
         assert run_until(last) == last
         np.testing.assert_array_equal(work(), weights**2)
