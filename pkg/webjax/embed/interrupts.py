@@ -39,12 +39,17 @@ class Interrupts:
 
     def _on_signal(self, number: int, frame: FrameType | None) -> None:
         task, targets = asyncio.current_task(), self._targets()
-        # Python would only print an exception from a finalizer, and go on.
-        if task in targets and not (frame and frame.f_code.co_name == "__del__"):
+        if task in targets and not (frame and _is_fragile(frame)):
             targets.remove(task)
             if not isinstance(sys.exception(), STOPS):
                 raise KeyboardInterrupt
         self._raise_signal()
+
+
+def _is_fragile(frame: FrameType) -> bool:
+    """Python would only print an exception from a finalizer. One from what Pyodide's C code calls can end Pyodide."""
+    package = str(frame.f_globals.get("__name__")).partition(".")[0]
+    return frame.f_code.co_name == "__del__" or package in ("_pyodide", "pyodide", "asyncio", "abc", "inspect")
 
 
 def _report_unless_stopped(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
