@@ -10,6 +10,7 @@ import pytest
 
 from webjax.cli.errors import HostError
 from webjax.cli.host import run_script
+from webjax.packages.wheel import pack
 
 
 @pytest.fixture
@@ -82,6 +83,33 @@ def test_script_can_block_on_webgpu_and_import_javascript_beside_it(run, write, 
     """
     result = run(source, host=host)
     assert (result.returncode, result.stdout, result.stderr) == (0, "True\nfrom JavaScript\n42\n", "")
+
+
+def test_script_gets_installed_wheels_the_tokenizer_and_the_hubs_address(webjax, write, host):
+    for name, needs, source in [("outer", "jax>=0.4", "from inner import N"), ("inner", "numpy", "N = 42")]:
+        metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\nRequires-Dist: {needs}\n"
+        packed = pack(name, "1.0", {f"{name}.py": source.encode(), f"{name}-1.0.dist-info/METADATA": metadata.encode()})
+        write(packed.filename, packed.content)
+    source = """
+        import importlib.metadata, os, outer, _webjax_host
+        module = await _webjax_host.importModule("@huggingface/tokenizers")
+        print(outer.N, importlib.metadata.version("inner"), module.Tokenizer.name, os.environ["HF_ENDPOINT"])
+        await _webjax_host.importModule("constructor")
+    """
+    options = ["--install", "outer-1.0-py3-none-any.whl", "--install", "inner-1.0-py3-none-any.whl", "--host", host]
+    result = webjax("run", write("s.py", source), "--device", "numpy", *options, env={"HF_ENDPOINT": "a-mirror"})
+    assert result.stdout == "42 1.0 Tokenizer a-mirror\n", result.stderr
+    assert "webjax run has no JavaScript module named constructor" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("requirement", "message"), [("two words", "two words"), ("gone-1-py3-none-any.whl", "gone-1")]
+)
+def test_bad_requirement_is_named(run, requirement, message):
+    result = run("print('ran')", "--install", requirement)
+    assert (result.returncode, result.stdout) == (1, "")
+    assert result.stderr.startswith("webjax: ")
+    assert message in result.stderr
 
 
 def test_traceback_shows_the_users_lines_and_no_others(run, tmp_path, host):

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import shlex
 import signal
 import sys
 from collections.abc import Sequence
@@ -121,7 +122,10 @@ def _write_site(options: argparse.Namespace) -> None:
         files = site.runtime_files(form=form, install=options.install)
         files = {name.removeprefix(site.RUNTIME): content for name, content in files.items()}
     output.write(files, options.output)
+    quoted_folder = shlex.quote(str(options.output))
     print(f"Wrote {len(files)} files, {sum(map(len, files.values())) / 1e6:.1f} MB, to {options.output}")
+    if options.command != "runtime":
+        print(f"Browsers run it only from a server, such as: python -m http.server -b 127.0.0.1 -d {quoted_folder}")
 
 
 def _fetch() -> None:

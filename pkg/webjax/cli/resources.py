@@ -1,4 +1,4 @@
-"""The files that sites are made from: web/, playground/, examples/ and npm's lock file.
+"""The files that sites are made from: web/, playground/, examples/ and the pins of npm packages.
 
 A checkout has them as they are. The wheel has them as one archive, which scripts/wheel_hook.py makes.
 """
@@ -22,12 +22,17 @@ _ARCHIVE = Path(__file__).with_name("resources.tar.bz2")
 def read_folder(folder: Path, suffix: str = "") -> Files:
     """Every file under `folder`, by its relative path, without hidden files and cached bytecode."""
     files = {}
-    for parent, subfolders, names in os.walk(folder):
+    for parent, subfolders, names in os.walk(folder, followlinks=True):
         subfolders[:] = [name for name in subfolders if not name.startswith((".", "__pycache__"))]
+        subfolders[:] = [name for name in subfolders if not _leads_back(Path(parent, name))]
         for path in [Path(parent, name) for name in names if name.endswith(suffix) and not name.startswith(".")]:
             with contextlib.suppress(FileNotFoundError):  # Editors leave short-lived files beside what they edit.
                 files[path.relative_to(folder).as_posix()] = path.read_bytes()
     return dict(sorted(files.items()))
+
+
+def _leads_back(path: Path) -> bool:
+    return path.is_symlink() and any(up.resolve().is_relative_to(path.resolve()) for up in path.parents)
 
 
 def write_folder(folder: Path, files: Files) -> None:
