@@ -8,6 +8,7 @@ import json
 import statistics
 import sys
 import time
+from collections.abc import Iterable
 from typing import Any
 
 from playwright.sync_api import Page, sync_playwright
@@ -33,18 +34,24 @@ def show(scale):
     print("result", int(y[0, 0]))
 """
 
-PROBE = """import gc, json, os, sys, jax, pyodide_js
+EDITS = 10
+"""The reruns cycle through this many versions, since each new shader takes a place in a bounded cache."""
+
+PROBE = """import gc, json, os, jax, pyodide_js
 gc.collect()
 module, device = pyodide_js._module, jax.devices()[0]
 if "PROBED" not in os.environ:
     module.enable_pyproxy_allocation_tracing()
-stats = device.memory_stats()
+stats, info = device.memory_stats(), module._malloc(40)
+module._mallinfo(info)
+in_use = module.HEAPU32[info // 4 + 7]  # mallinfo's uordblks
+module._free(info)
 print("probe", json.dumps({
     "python": os.environ.setdefault("PROBED", os.urandom(8).hex()),
     "device": device.name,
     "device bytes": stats["bytes_in_use"] + stats["pool_bytes"],
-    "Python blocks": sys.getallocatedblocks(),
-    "Python heap bytes": module.HEAPU8.length,
+    "Python objects": len(gc.get_objects()),
+    "Python heap bytes": in_use,
     "proxies of Python objects": module.pyproxy_alloc_map.size,
     "proxies of JavaScript objects": module._hiwire_num_refs(),
 }))
@@ -52,8 +59,8 @@ print("probe", json.dumps({
 
 ALLOWED = {
     "device bytes": (0, 0),
-    "Python blocks": (300, 2),
-    "Python heap bytes": (0, 0),
+    "Python objects": (100, 0),
+    "Python heap bytes": (50_000, 100),
     "proxies of Python objects": (2, 0),
     "proxies of JavaScript objects": (2, 0),
     "worker heap bytes": (300_000, 500),
@@ -94,10 +101,10 @@ def run(page: Page, code: str, word: str) -> Any:
     page.keyboard.insert_text(code)
     page.keyboard.press("Control+Enter")
     page.wait_for_function("() => /done|failed/.test(document.querySelector('#status').dataset.state)", polling=20)
-    printed = page.evaluate("document.querySelector('#screen .shown .wj-stdout')?.textContent ?? ''")
-    if not printed.startswith(word):
+    printed = page.evaluate("document.querySelector('#screen .shown')?.textContent ?? ''")
+    if word not in printed:
         raise RuntimeError(page.inner_text("#output"))
-    return json.loads(printed.removeprefix(word))
+    return json.loads(printed.partition(word)[2])
 
 
 def worker_heap(page: Page) -> int:
@@ -130,7 +137,7 @@ def measure(page: Page) -> dict[str, Any]:
     return {**found, "worker heap bytes": worker_heap(page)}
 
 
-def rerun(page: Page, edits: range, program: str = PROGRAM) -> None:
+def rerun(page: Page, edits: Iterable[int], program: str = PROGRAM) -> None:
     for edit in edits:
         if (result := run(page, program.format(edit=edit), "result")) != 2 + edit:
             raise RuntimeError(f"Edit {edit} gave {result}.")
@@ -147,7 +154,6 @@ def growth(before: dict[str, Any], after: dict[str, Any], runs: int) -> dict[str
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--runs", type=int, default=500)
-    parser.add_argument("--warm-up", type=int, default=50)
     options = parser.parse_args()
     with serving(site.live_playground()) as url, sync_playwright() as playwright:
         page = playwright.chromium.launch(**launch_options(playwright.chromium.executable_path)).new_page()
@@ -155,15 +161,18 @@ def main() -> int:
         page.goto(url + "?device=webgpu")
         page.wait_for_selector(".cm-content")
         measure(page)
-        rerun(page, range(options.warm_up))
+        rerun(page, [*range(EDITS)] * 3)
         print(f"{'runs':>5}", *ALLOWED, sep=" | ")
         marks, began, rows = [options.runs * fifth // 5 for fifth in range(6)], time.perf_counter(), []
         for last, mark in zip([0, *marks], marks):
-            rerun(page, range(options.warm_up + last, options.warm_up + mark))
+            rerun(page, [run % EDITS for run in range(last, mark)])
             rows.append(measure(page))
             print(f"{mark:5}", *[f"{rows[-1][name]:{len(name)},}" for name in ALLOWED], sep=" | ", flush=True)
         grown = growth(rows[0], rows[-1], options.runs)
         print(f"Grew: {grown}" if grown else "Flat.", f"It took {time.perf_counter() - began:.0f} s.")
+        rerun(page, range(EDITS, EDITS + 20))
+        cached = measure(page)
+        print("Each new shader adds", {name: (cached[name] - rows[-1][name]) // 20 for name in ALLOWED}, flush=True)
         for device in ("webgpu", "wasm"):
             page.select_option("#device", device)
             pairs = run(page, TRAINING, "times")

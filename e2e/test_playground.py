@@ -121,7 +121,8 @@ def test_live_mode_keeps_the_last_output_through_mistakes_and_endless_loops(app)
     app.page.evaluate("""() => {
       window.seen = new Set();
       const look = () => seen.add(document.querySelector("#screen .shown")?.textContent.trim());
-      new MutationObserver(look).observe(document.querySelector("#screen"), { subtree: true, childList: true, attributes: true });
+      const changes = { subtree: true, childList: true, attributes: true };
+      new MutationObserver(look).observe(document.querySelector("#screen"), changes);
     }""")
     app.click("Live", "switch")
     app.write("print(2 + 3)")
@@ -193,11 +194,12 @@ def test_memory_stays_flat_over_reruns_and_a_leak_would_show(app):
     assert growth(before, after, 15) == {}
     leak = """
 import js, pyodide.ffi
-vars(jax).setdefault("kept", []).append([x, jnp.ones(2**20), js.Array.new(10**5).fill(0.5), js.Object.new(), [[] for _ in range(999)]])
+kept = vars(jax).setdefault("kept", [])
+kept += [jnp.ones(2**20), js.Array.new(10**5).fill(0.5), js.Object.new(), [[] for _ in range(999)]]
 pyodide.ffi.create_proxy(x)
 """
     rerun(app.page, range(3), bench["PROGRAM"] + leak + "None")
-    leaked = {"device bytes", "Python blocks", "worker heap bytes", "proxies of Python objects"}
+    leaked = {"device bytes", "Python objects", "Python heap bytes", "worker heap bytes", "proxies of Python objects"}
     assert set(growth(after, measure(app.page), 3)) >= leaked | {"proxies of JavaScript objects"}
 
 

@@ -26,7 +26,7 @@ def shared(open_page, playground_url):
 def app(shared):
     """It shows the first example, and has no drafts."""
     shared.page.keyboard.press("Escape")
-    shared.page.evaluate("localStorage.clear()")
+    shared.page.evaluate("localStorage.clear(); history.replaceState(null, '', '#'); window.title.value = ''")
     follow(shared, "#example=tour", "grad, vmap and jit")
     return shared
 
@@ -160,7 +160,8 @@ def test_mangled_links_give_the_same_code_or_a_link_error(shared):
     outcomes = shared.page.evaluate(
         """async (values) => {
           const { decodeLink, LinkError } = await import("./links.js");
-          return Promise.all(values.map((value) => decodeLink(value).catch((e) => e instanceof LinkError ? null : [`${e}`])));
+          const failed = (error) => (error instanceof LinkError ? null : [`${error}`]);
+          return Promise.all(values.map((value) => decodeLink(value).catch(failed)));
         }""",
         [value for value, _, _ in cases],
     )

@@ -33,6 +33,7 @@ const message = StateField.define({
 });
 
 export class CodeEditor {
+  /** @type {EditorView | undefined} */
   #view;
   #create;
 
@@ -55,7 +56,6 @@ export class CodeEditor {
       EditorView.updateListener.of(({ docChanged, state }) => docChanged && onEdit(state.doc.toString())),
     ];
     this.#create = (/** @type {string} */ code) => createEditor(parent, code, { onRun, extensions });
-    this.#view = /** @type {EditorView | null} */ (null);
   }
 
   get #open() {
@@ -104,24 +104,30 @@ export class CodeEditor {
     this.#open.focus();
   }
 
-  /** @param {string} text */
-  hasLine(text) {
-    return [...this.#open.state.doc.iterLines()].includes(text);
-  }
-
-  /**
-   * Adds a line below the imports at the top, where everything can use it.
-   * @param {string} text
-   */
-  insertLine(text) {
+  /** Where the docstring and the imports at the top end. */
+  #endOfImports() {
     const { state } = this.#open;
     let end = 0;
     for (let node = treeOf(state).topNode.firstChild; node; node = node.nextSibling) {
-      const leading = /^(ImportStatement|Comment)$/.test(node.name) || node.firstChild?.name === "String";
-      if (node.name === "ImportStatement" || (leading && !end)) end = state.doc.lineAt(node.to).to;
-      else if (!leading && node.firstChild?.name !== "ImportStatement") break;
-      else if (!leading) end = state.doc.lineAt(node.to).to;
+      if (node.name === "Comment") continue;
+      // The first part of a statement tells a docstring, and an import that another statement follows after `;`.
+      if (node.name !== "ImportStatement" && !/^(String|ImportStatement)$/.test(node.firstChild?.name ?? "")) break;
+      end = state.doc.lineAt(node.to).to;
     }
+    return end;
+  }
+
+  /** @param {string} statement */
+  imports(statement) {
+    return this.#open.state.sliceDoc(0, this.#endOfImports()).split("\n").includes(statement);
+  }
+
+  /**
+   * Adds a line below the imports, where everything can use it.
+   * @param {string} text
+   */
+  insertLine(text) {
+    const end = this.#endOfImports();
     const insert = end ? `\n${text}` : `${text}\n`;
     const selection = { anchor: end + text.length + Number(end > 0) };
     this.#open.dispatch({ changes: { from: end, insert }, selection, scrollIntoView: true });

@@ -11,7 +11,8 @@ import { loadSettings, saveSettings } from "./settings.js";
 export function setUpDevices(python, changed) {
   const select = /** @type {HTMLSelectElement} */ (byId("device"));
   const [gpu] = select.options;
-  const known = (/** @type {string | null | undefined} */ name) => [...select.options].find(({ value }) => value === name)?.value;
+  const known = (/** @type {string | null | undefined} */ name) =>
+    [...select.options].find(({ value }) => value === name)?.value;
   const address = new URL(location.href);
   python.device = known(address.searchParams.get("device")) ?? known(loadSettings().device);
   select.value = python.device ?? "webgpu";
@@ -29,7 +30,11 @@ export function setUpDevices(python, changed) {
     select.value = name;
     if (name === "webgpu") gpu.text = `WebGPU · ${kind}`;
     if (name === "webgpu" || python.device) return dismiss("device");
-    notify("device", "info", `Python cannot use a GPU in this browser, so programs run on the CPU, on the ${name} device.`);
+    notify(
+      "device",
+      "info",
+      `Python cannot use a GPU in this browser, so programs run on the CPU, on the ${name} device.`,
+    );
   });
   void Promise.resolve(navigator.gpu?.requestAdapter({ powerPreference: "high-performance" }))
     .catch(() => null)

@@ -31,6 +31,7 @@ export class Files {
     };
     // A program may write thousands of files.
     parts.python.addEventListener("files", () => (this.#due ||= window.setTimeout(() => this.draw(), 100)));
+    byId("files").addEventListener("show", () => this.draw());
     this.#acceptDrops();
   }
 
@@ -90,21 +91,39 @@ export class Files {
     const folder = python.folder(zone);
     this.#due = 0;
     byId("file-count").textContent = folder.size ? String(folder.size) : "";
-    const items = [...folder].slice(-MAX_LISTED).reverse().map(([name, content]) => {
-      const upload = this.#opened.get(`${zone}/${name}`);
-      const about = [formatBytes(content.size), upload?.about].filter(Boolean).join(" · ");
-      const save = button("Download", () => download(name.replace(/.*\//s, ""), content), `Download ${name}`);
-      const head = element("div", {}, element("strong", {}, name), element("span", { className: "hint" }, about), save);
-      if (!upload) return element("li", {}, head);
-      const snippet = () => [editor.hasLine(upload.needs) ? "" : upload.needs, upload.line].filter(Boolean).join("; ");
-      const insert = button("Insert", () => editor.insertLine(snippet()), `Insert the line that reads ${name}`);
-      return element("li", {}, head, element("div", { className: "snippet" }, element("code", {}, snippet()), insert));
-    });
+    const items = [...folder]
+      .slice(-MAX_LISTED)
+      .reverse()
+      .map(([name, content]) => {
+        const upload = this.#opened.get(`${zone}/${name}`);
+        const about = [formatBytes(content.size), upload?.about].filter(Boolean).join(" · ");
+        const save = button("Download", () => download(name.replace(/.*\//s, ""), content), `Download ${name}`);
+        const head = element(
+          "div",
+          {},
+          element("strong", {}, name),
+          element("span", { className: "hint" }, about),
+          save,
+        );
+        if (!upload) return element("li", {}, head);
+        const snippet = () =>
+          [editor.imports(upload.needs) ? "" : upload.needs, upload.line].filter(Boolean).join("; ");
+        const insert = button("Insert", () => editor.insertLine(snippet()), `Insert the line that reads ${name}`);
+        return element(
+          "li",
+          {},
+          head,
+          element("div", { className: "snippet" }, element("code", {}, snippet()), insert),
+        );
+      });
     const more = folder.size > MAX_LISTED ? `Only the newest ${MAX_LISTED} are listed. ` : "";
     const hint = element("p", { className: "hint" }, `${more}Files last until this tab is closed or reloaded.`);
-    const empty = "Open or drop a .npy, .npz, .csv or image to use it from Python. Files that the program writes appear here too.";
+    const empty =
+      "Open or drop a .npy, .npz, .csv or image to use it from Python. Files that the program writes appear here too.";
     const focused = byId("files").querySelector(":focus")?.ariaLabel;
-    byId("files").replaceChildren(...(items.length ? [element("ul", {}, ...items), hint] : [emptyState("No files", empty)]));
+    byId("files").replaceChildren(
+      ...(items.length ? [element("ul", {}, ...items), hint] : [emptyState("No files", empty)]),
+    );
     if (focused) [...byId("files").querySelectorAll("button")].find(({ ariaLabel }) => ariaLabel === focused)?.focus();
   }
 }

@@ -28,7 +28,8 @@ const ABOUT = {
 };
 
 const label = (/** @type {Recorded} */ { name, inputs }) => `${name}  ${inputs}`;
-const list = (/** @type {unknown} */ value, /** @type {number} */ most) => (Array.isArray(value) ? value.slice(0, most) : []);
+const list = (/** @type {unknown} */ value, /** @type {number} */ most) =>
+  Array.isArray(value) ? value.slice(0, most) : [];
 
 export class Inspector {
   /** @type {Recorded[]} */

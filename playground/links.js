@@ -48,12 +48,13 @@ export async function decodeLink(value) {
 async function inflate(packed) {
   let offset = 0;
   const reader = new ReadableStream({
-    pull: (source) => (offset < packed.length ? source.enqueue(packed.subarray(offset, (offset += 1024))) : source.close()),
+    pull: (source) =>
+      offset < packed.length ? source.enqueue(packed.subarray(offset, (offset += 1024))) : source.close(),
   })
     .pipeThrough(new DecompressionStream("deflate"))
     .getReader();
   const chunks = [];
-  for (let size = 0, next; !(next = await reader.read()).done; ) {
+  for (let size = 0, next; !(next = await reader.read()).done;) {
     chunks.push(next.value);
     if ((size += next.value.length) > MAX_CODE_BYTES) {
       await reader.cancel();

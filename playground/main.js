@@ -40,11 +40,11 @@ function opened(program) {
   restart(program.autorun);
 }
 
-/** @param {boolean} andRun */
+/** @param {boolean} andRun Never for a draft that is just opened: one that crashed the tab would do so for ever. */
 function restart(andRun) {
   clearTimeout(pause);
   void runner.prepare(workspace.current);
-  if ((andRun || live.checked) && !workspace.current.held) void runner.run(workspace.current, false);
+  if (andRun && !workspace.current.held) void runner.run(workspace.current, false);
 }
 
 /** @param {string} code */
@@ -56,7 +56,10 @@ function edited(code) {
 function runSoon() {
   clearTimeout(pause);
   if (!live.checked || workspace.current.held) return;
-  pause = window.setTimeout(() => runner.run(workspace.current, true), editor.looksWhole() ? PAUSE_MS.whole : PAUSE_MS.broken);
+  pause = window.setTimeout(
+    () => runner.run(workspace.current, true),
+    editor.looksWhole() ? PAUSE_MS.whole : PAUSE_MS.broken,
+  );
 }
 
 function run() {
@@ -81,7 +84,8 @@ live.onchange = () => {
 addEventListener(
   "keydown",
   (event) => {
-    if (!(event.ctrlKey || event.metaKey) || event.altKey || event.shiftKey || !["Enter", "s"].includes(event.key)) return;
+    if (!(event.ctrlKey || event.metaKey) || event.altKey || event.shiftKey || !["Enter", "s"].includes(event.key))
+      return;
     event.preventDefault();
     event.stopPropagation();
     if (event.key === "s") workspace.download();
@@ -94,6 +98,6 @@ if (/Mac|iPhone|iPad/.test(navigator.userAgent)) byId("run").children[1].textCon
 python.addEventListener("restart", () => inspector.forgetPython());
 // The offline copy waits, so as not to take bandwidth from the first run.
 python.addEventListener("started", () => void keepOffline(), { once: true });
-setUpDevices(python, () => restart(false));
+setUpDevices(python, () => restart(live.checked));
 setUpMenus(workspace);
 await workspace.follow();

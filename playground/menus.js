@@ -49,12 +49,17 @@ async function share(workspace) {
     return;
   }
   const copy = async () => navigator.clipboard.writeText(field.value);
-  const copied = await copy().then(() => true, () => false);
+  const copied = await copy().then(
+    () => true,
+    () => false,
+  );
   if (!copied) field.select();
   hint.textContent = [
     copied ? "Copied." : "Copy it from the field.",
     "The link holds the code, but not your files. Nothing is uploaded.",
-    field.value.length > LONG_LINK ? `At ${field.value.length.toLocaleString()} characters, some apps will cut it.` : "",
+    field.value.length > LONG_LINK
+      ? `At ${field.value.length.toLocaleString()} characters, some apps will cut it.`
+      : "",
   ].join(" ");
 }
 

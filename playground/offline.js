@@ -27,7 +27,7 @@ async function copySite() {
   const missing = wanted.filter((url) => !held.has(url));
   if (!missing.length) return true;
   const copy = async () => {
-    for (let url; (url = missing.pop()); ) {
+    for (let url; (url = missing.pop());) {
       const response = await fetch(url, { cache: "no-cache" });
       if (!response.ok) throw new Error(`${url} answered ${response.status}`);
       // Some hosts redirect index.html, and a redirected response may not answer a navigation.

@@ -40,7 +40,9 @@ export function profileOf(programs, unlisted, goToLine) {
     devices.includes("webgpu")
       ? "GPU times are estimates, from a few timed calls of each program."
       : "Each call was timed whole, by the browser's coarse clock. The webgpu device also times each kernel.",
-    programs.some(({ jitted, kernels }) => jitted && kernels.length >= 12) ? "Only the slowest kernels are listed." : "",
+    programs.some(({ jitted, kernels }) => jitted && kernels.length >= 12)
+      ? "Only the slowest kernels are listed."
+      : "",
     "Compiling and Python's own time are not counted.",
     unlisted ? `${unlisted.toLocaleString("en")} calls of further programs are not listed.` : "",
   ];

@@ -129,14 +129,20 @@ export class Runner {
       const record = inspector.begin((number) => runtime.call(`${SESSION}wgsl`, number));
       const began = performance.now();
       const options = { filename: FILENAME, output: page, fresh: true, echo: true, onMessage: record };
-      const failure = await runtime.run(code, options).then(() => null, (error) => error);
+      const failure = await runtime.run(code, options).then(
+        () => null,
+        (error) => error,
+      );
       if (stale()) return;
       if (!failure || failure instanceof PythonError) record(JSON.parse(await runtime.call(`${SESSION}end`)), true);
       if (stale()) return;
       if (failure && screen.isBlank) screen.reveal(page);
       if (failure) throw failure;
       show();
-      screen.setPlaceholder("Done, with nothing to show", "Use print(), or webjax.display for images, plots and sliders.");
+      screen.setPlaceholder(
+        "Done, with nothing to show",
+        "Use print(), or webjax.display for images, plots and sliders.",
+      );
       setStatus("done", `Ran in ${formatSeconds((performance.now() - began) / 1000)}`);
     } catch (error) {
       if (!stale()) this.#fail(error, code, live);

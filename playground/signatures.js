@@ -22,7 +22,8 @@ export const parameterName = (parameter) => /^\**\w*/.exec(parameter)?.[0] ?? ""
 export function callAt(state, position) {
   /** @type {ReturnType<ReturnType<typeof treeOf>["resolveInner"]> | null} */
   let list = treeOf(state).resolveInner(position, -1);
-  while (list && !(list.name === "ArgList" && !(list.lastChild?.name === ")" && list.to <= position))) list = list.parent;
+  while (list && !(list.name === "ArgList" && !(list.lastChild?.name === ")" && list.to <= position)))
+    list = list.parent;
   const found = list && lookUp(state, list.from);
   const parameters = found?.member[1];
   if (!list || !found || !parameters) return null;

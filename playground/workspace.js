@@ -13,7 +13,7 @@ import { dismiss, notify } from "./notices.js";
  * @property {string} code
  * @property {boolean} sandbox It came from a link. No edit clears this.
  * @property {boolean} held Nothing but the user's own Run may start it.
- * @property {boolean} autorun
+ * @property {boolean} autorun It runs when it is opened, unless it is held.
  * @property {string} zone Programs of one zone share Python and its files. Each link has its own.
  */
 
@@ -86,7 +86,6 @@ export class Workspace {
 
   /** @param {{title?: string, code?: string}} fields of a new draft */
   create(fields) {
-    this.#visit++;
     this.current = program(fields);
     history.pushState(null, "", "#");
     this.edit({});
@@ -96,6 +95,7 @@ export class Workspace {
   /** @param {{title?: string, code?: string}} changes saved at once, so that there is no moment to lose them in */
   edit(changes) {
     const { current, drafts } = this;
+    this.#visit++; // A program that is still loading must not take the editor from someone who types.
     const id = drafts.save(Object.assign(current, changes));
     if (id !== current.id) {
       notify("fork", "info", "Another tab changed this draft, so yours was saved as a copy. Both are under Drafts.");
@@ -126,7 +126,8 @@ export class Workspace {
     const unsaved = this.drafts.unsaved.size > 0;
     if (!unsaved) dismiss("storage");
     else if (!this.#warned) {
-      const text = "Your changes are not saved: this browser's storage is full or blocked. They last until this tab closes.";
+      const text =
+        "Your changes are not saved: this browser's storage is full or blocked. They last until this tab closes.";
       notify("storage", "error", text, { Download: () => this.download() });
     }
     this.#warned = unsaved;

@@ -4,7 +4,7 @@ import { Decoration, EditorView } from "@codemirror/view";
 
 const hangingIndents = EditorView.decorations.of(({ state, viewport }) => {
   const ranges = [];
-  for (let position = viewport.from; position <= viewport.to; ) {
+  for (let position = viewport.from; position <= viewport.to;) {
     const line = state.doc.lineAt(position);
     // A negative indent would move the tab stops.
     const indent = line.text.includes("\t") ? 0 : Math.min(line.text.search(/[^ ]|$/), 16) + 2;
