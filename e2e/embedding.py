@@ -33,7 +33,9 @@ def with_packages(runtime_files):
     for name, requires in {"alpha": ["beta"], "beta": [], "gamma": ["beta"]}.items():
         archive, info, path = io.BytesIO(), f"{name}-1.0.dist-info", f"wheels/{name}-1.0-py3-none-any.whl"
         with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as wheel:
-            wheel.writestr(f"{name}/__init__.py", "from beta import HALF\nANSWER = 2 * HALF" if requires else "HALF = 21")
+            wheel.writestr(
+                f"{name}/__init__.py", "from beta import HALF\nANSWER = 2 * HALF" if requires else "HALF = 21"
+            )
             needs = "".join(f"Requires-Dist: {other}\n" for other in requires)
             wheel.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n{needs}")
             wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
@@ -102,7 +104,9 @@ class Driver:
         return self.js(f"window.runtime = await webjax.start({options}); return runtime.device")
 
     def run(self, code, **options):
-        return self.js("return runtime.run(...arg).catch((e) => { throw new Error(e.traceback ?? e) })", [code, options])
+        return self.js(
+            "return runtime.run(...arg).catch((e) => { throw new Error(e.traceback ?? e) })", [code, options]
+        )
 
     def failure(self, expression, arg=None):
         """The fields of the error that a promise rejects with."""

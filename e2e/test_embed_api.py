@@ -228,7 +228,7 @@ def test_a_slider_calls_python_after_its_run(api):
     code = """
 import jax.numpy as jnp
 from webjax import display
-@display.interact(n=display.slider("n", 1, 9, 2))
+@display.interact(n=display.slider("n", 1, 9, 2, step=1))
 def show(n): print("<b>sum", jnp.full(3, n).sum())
 """
     api.js("await runtime.run(arg, { output: out })", code)
@@ -291,8 +291,19 @@ def test_stop_drops_waiting_work_but_not_later_work(api):
     assert found == [False, "StoppedError", "StoppedError"]
 
 
+def test_a_lost_gpu_is_replaced_for_the_next_run(api):
+    api.run("import jax\ngpu = jax.devices()[0].executor.device\ngpu.destroy()\nawait gpu.lost;")
+    assert api.run("x = jax.numpy.arange(4).sum()\nx, x.device.name, x.device.executor.device == gpu") == [
+        6,
+        "webgpu",
+        False,
+    ]
+
+
 def test_endless_printing_leaves_the_page_alive_and_a_restart_keeps_files(api):
-    api.js("await runtime.install('gamma'); await runtime.writeFile('given.txt', 'given'); await runtime.run('lost = 1')")
+    api.js(
+        "await runtime.install('gamma'); await runtime.writeFile('given.txt', 'given'); await runtime.run('lost = 1')"
+    )
     found = api.js(
         """let characters = 0, restarts = 0;
         runtime.addEventListener("restart", () => restarts++);
@@ -360,6 +371,18 @@ def test_start_checks_its_options_and_can_be_given_up(page, url):
     api.js("window.control = new AbortController()")
     error = api.failure("webjax.start({ signal: control.signal, onProgress: () => control.abort() })")
     assert error["name"] == "AbortError"
+
+
+def test_arrays_come_back_from_the_gpu_without_jspi(page, url):
+    def without_jspi(route):
+        body = "delete WebAssembly.Suspending; delete WebAssembly.promising;\n" + route.fetch().text()
+        route.fulfill(body=body, content_type="text/javascript")
+
+    page.context.route("**/worker/main.js", without_jspi)
+    api = Driver(page, url)
+    assert api.start("{ device: 'webgpu' }")["name"] == "webgpu"
+    assert api.run("import jax, pyodide.ffi\nf = jax.jit(lambda x: x * x)\npyodide.ffi.can_run_sync()") is False
+    assert api.js("return [...await runtime.call('f', new Float32Array([2, 3]))]") == [4, 9]
 
 
 def test_isolated_page_interrupts_a_busy_loop_and_has_threads(page, runtime_files, tmp_path):

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from embedding import POLICY, ROOT, file_server, meta, snippets, watch_policy, with_packages
+from embedding import POLICY, ROOT, SANDBOX_POLICY, file_server, meta, snippets, watch_policy, with_packages
 from playwright.sync_api import expect
 
 PATIENCE_MS = 300_000
@@ -31,10 +31,11 @@ ARTICLE = f"""{HEAD}
 </main>"""
 FILES = {
     "index.html": ARTICLE,
+    "sandbox.html": ARTICLE.replace(POLICY, SANDBOX_POLICY),
     "manual.html": HEAD + snippets("html")[0],
     "app/main.py": """\ufeffimport importlib\r\nfrom lib import tool\r\nfrom webjax import display\r
 print(tool.read("my data.txt"), tool.read("extra.txt"), importlib.import_module("gamma").ANSWER)\r
-@display.interact(n=display.slider("Count", 1, 9, 2))\r\ndef show(n):\r\n\tprint("total", jnp.full(3, n).sum())\r\n""",
+@display.interact(n=display.slider("Count", 1, 9, 2, step=1))\r\ndef show(n):\r\n\tprint("total", jnp.full(3, n).sum())\r\n""",
     "app/lib/tool.py": "def read(name): return open(name).read()",
     "app/my data.txt": "<i>data</i>",
     "extra.txt": "extra",
@@ -189,7 +190,7 @@ def test_manuals_cells_print_what_it_says(page, url):
 
 def test_cell_says_when_python_cannot_load_and_tries_again(page, url):
     page.context.route("**/pyodide.asm.wasm", lambda route: route.fulfill(status=503))
-    page.goto(url)
+    page.goto(url + "sandbox.html")
     page.evaluate("first.setAttribute('sandbox', ''); first.setAttribute('device', 'wasm')")
     assert page.evaluate("first.run()") is False
     assert "the server answered 503" in page.text_content("#first [part=error]")

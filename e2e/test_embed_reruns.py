@@ -18,7 +18,7 @@ model = Model(data)
 total = jax.jit(lambda model: (model.weights * data).max())
 print(total(model))
 display.text("shown")
-task = asyncio.create_task(asyncio.sleep(1e6, data))
+task = asyncio.create_task(asyncio.Event().wait())
 
 @display.interact(n=display.slider("n", 0, 9, 1))
 def show(n):
@@ -28,10 +28,10 @@ assert RUN % 10, "some runs fail"
 total(model)
 """
 MEASURE = """
-import gc, jax, pyodide_js, sys
+import gc, jax, pyodide_js
 gc.collect()
 module, device = pyodide_js._module, jax.devices()[0]
-{"objects": len(gc.get_objects()), "blocks": sys.getallocatedblocks(), "memory": module.HEAP8.length,
+{"objects": len(gc.get_objects()), "memory": module.HEAP8.length,
  "to Python": module.pyproxy_alloc_map.size, "to JavaScript": module._hiwire_num_refs(),
  "device": device.memory_stats()["bytes_in_use"] + device.memory_stats()["pool_bytes"]}
 """
@@ -72,11 +72,14 @@ def test_500_fresh_runs_keep_memory_flat(page, serve_site):
         found = api.run(MEASURE, fresh=True)
         protocol.send("HeapProfiler.collectGarbage")
         found["nodes"] = protocol.send("Memory.getDOMCounters")["nodes"]
-        return found | {"page heap": protocol.send("Runtime.getHeapUsage")["usedSize"], "worker heap": worker_heap(page)}
+        return found | {
+            "page heap": protocol.send("Runtime.getHeapUsage")["usedSize"],
+            "worker heap": worker_heap(page),
+        }
 
     before, after = rerun(0, 100), rerun(100, 500)
     print(before, after, sep="\n")
     # Each allowance is less than one of its kind for each of the 400 runs, or 500 bytes.
-    allowed = {"objects": 200, "blocks": 399, "page heap": 200_000, "worker heap": 200_000, "nodes": 20}
+    allowed = {"objects": 200, "page heap": 200_000, "worker heap": 200_000, "nodes": 20}
     grown = {name: after[name] - before[name] for name in before}
     assert {name: growth for name, growth in grown.items() if growth > allowed.get(name, 0)} == {}

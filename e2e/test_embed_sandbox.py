@@ -11,7 +11,7 @@ onactivate = (event) => event.waitUntil(clients.claim());
 onfetch = (event) => event.respondWith(caches.open("site").then(async (cache) => {
   if (!(await cache.match(event.request))) await cache.add(event.request);
   return cache.match(event.request);
-}));
+}).catch(() => Response.error()));
 """
 STORE = """
 localStorage.secret = "page";
@@ -57,7 +57,9 @@ def url(runtime_files, tmp_path_factory):
     pages["no-worker.html"] = pages["index.html"].replace("worker-src data:", "worker-src 'self'")
     pages["no-blob.html"] = pages["index.html"].replace(" blob:", "")
     pages["no-wasm.html"] = pages["index.html"].replace(" 'wasm-unsafe-eval'", "")
-    with file_server(tmp_path_factory.mktemp("site"), with_packages(runtime_files) | pages | {"private.txt": "!"}) as url:
+    with file_server(
+        tmp_path_factory.mktemp("site"), with_packages(runtime_files) | pages | {"private.txt": "!"}
+    ) as url:
         yield url
 
 
@@ -113,7 +115,7 @@ def test_made_up_messages_do_the_page_no_harm(api):
 from pyodide.code import run_js
 run_js("""{ const post = MessagePort.prototype.postMessage;
   MessagePort.prototype.postMessage = function (message, ...rest) {
-    if (message?.method === "write") [self.port, self.run] = [this, message.args[0]];
+    if (message?.method === "write" && !self.port) [self.port, self.run] = [this, message.args[0]];
     return post.call(this, message, ...rest);
   } }""")''')
     markup = "<img src=x onerror=window.hacked=1>"
@@ -129,9 +131,14 @@ run_js("""{ const post = MessagePort.prototype.postMessage;
         port.postMessage({{ method: "file", args: ["../outside", new Blob(["x"])] }});
         port.postMessage({{ method: "write", args: [run, "x", {json.dumps(markup)}] }});
         port.postMessage({{ method: "display", args: [run, {{ type: "show", kind: "script", id: 1 }}] }});"""
-    api.js("await runtime.run(arg, { output: out })", f"print('', flush=True)\nimport time\ntime.sleep(0.05)\nrun_js({script!r})")
+    api.js(
+        "await runtime.run(arg, { output: out })",
+        f"print('', flush=True)\nimport time\ntime.sleep(0.05)\nrun_js({script!r})",
+    )
     assert markup in api.page.inner_text("#out")
-    assert api.js("return [out.querySelector('img, script'), window.hacked, [...runtime.files.keys()], runtime.device]") == [
+    assert api.js(
+        "return [out.querySelector('img, script'), window.hacked, [...runtime.files.keys()], runtime.device]"
+    ) == [
         None,
         None,
         [],

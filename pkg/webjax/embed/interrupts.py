@@ -16,6 +16,7 @@ class Interrupts:
         self._raise_signal = raise_signal
         self.targets: set[asyncio.Task[Any]] | None = None
         """During a stop, the tasks that have yet to get their KeyboardInterrupt. None gets two."""
+        self._has_raised = False
         signal.signal(signal.SIGINT, self._on_signal)
         # Pyodide's loop would throw these into JavaScript when they end a task.
         loop: Any = asyncio.get_event_loop()
@@ -25,25 +26,26 @@ class Interrupts:
 
     def begin(self) -> None:
         """A task that is just coming back from `run_sync` misses its cancellation, and gets the signal instead."""
-        for task in self._targets():
+        # Once a signal has got there first, new tasks are those of `finally` blocks.
+        if self.targets is None or not self._has_raised:
+            self.targets = asyncio.all_tasks()
+        for task in self.targets:
             task.cancel()
         self._raise_signal()
 
     def end(self) -> None:
-        self.targets = None
-
-    def _targets(self) -> set[asyncio.Task[Any]]:
-        if self.targets is None:
-            self.targets = asyncio.all_tasks()
-        return self.targets
+        self.targets, self._has_raised = None, False
 
     def _on_signal(self, number: int, frame: FrameType | None) -> None:
-        task, targets = asyncio.current_task(), self._targets()
-        if task in targets and not (frame and _is_fragile(frame)):
-            targets.remove(task)
+        if self.targets is None:
+            self.targets = asyncio.all_tasks()
+        if (task := asyncio.current_task()) in self.targets and not (frame and _is_fragile(frame)):
+            self.targets.remove(task)
             if not isinstance(sys.exception(), STOPS):
+                self._has_raised = True
                 raise KeyboardInterrupt
-        self._raise_signal()
+        if not all(map(asyncio.Task.done, self.targets)):
+            self._raise_signal()
 
 
 def _is_fragile(frame: FrameType) -> bool:

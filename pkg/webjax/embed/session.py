@@ -17,6 +17,7 @@ from pyodide.ffi import to_js
 
 import webjax
 from webjax.embed import program, streams, values
+from webjax.embed.forgetting import forget_program, notice_new_files
 from webjax.embed.imports import imported_names
 from webjax.embed.interrupts import Interrupts
 from webjax.runtime.devices import Device, default_device
@@ -24,7 +25,7 @@ from webjax.runtime.devices import Device, default_device
 _FOLDER = os.getcwd()
 _SITE_MODULES = set(worker.site_modules)
 _CHANNEL = "webjax.display.channel"
-_CANCELLED = json.dumps({"error": program.describe(asyncio.CancelledError(), None)})
+_CANCELLED = json.dumps({"error": {"type": "CancelledError"}})
 
 
 class Session:
@@ -94,7 +95,7 @@ class Session:
 
     async def _provide(self, tree: ast.Module) -> None:
         """Installs the site's packages that a program imports, unless it has its own."""
-        importlib.invalidate_caches()
+        notice_new_files(_FOLDER)
         if absent := _SITE_MODULES - sys.modules.keys():
             wanted = absent & imported_names(tree, Path(_FOLDER))
             if missing := [name for name in wanted if importlib.util.find_spec(name) is None]:
@@ -123,15 +124,8 @@ class Session:
             for task in tasks:
                 task.cancel()
             await asyncio.wait(tasks, timeout=1)
-        for name, module in list(sys.modules.items()):
-            spec = getattr(module, "__dict__", {}).get("__spec__")
-            places = spec and (spec.origin, *(spec.submodule_search_locations or ()))
-            if places and any(str(place).startswith(f"{_FOLDER}/") for place in places):
-                del sys.modules[name]
-        vars(self.main).clear()
+        forget_program(_FOLDER)
         self.main = program.new_main()
-        for name in ("last_exc", "last_type", "last_value", "last_traceback"):
-            vars(sys).pop(name, None)
         sys.stdout, sys.stderr = self.streams = streams.open_streams(worker.select_output)
         os.makedirs(_FOLDER, exist_ok=True)
         os.chdir(_FOLDER)
