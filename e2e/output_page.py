@@ -8,11 +8,14 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
+from playwright.sync_api import Expect
 
 from webjax.cli.chromium import launch_options
 
 REPOSITORY = Path(__file__).parents[1]
-# Without these, Chromium on SwiftShader computes correctly but leaves every WebGPU canvas blank.
+PATIENCE_MS = 120_000
+VIEWPORT = {"width": 780, "height": 900}
+# Without these, Chromium on SwiftShader computes correctly, but loses its devices when a WebGPU canvas is used.
 CANVAS_FLAGS = ["--use-webgpu-adapter=swiftshader", "--use-angle=swiftshader", "--enable-features=Vulkan"]
 CANVAS_FLAGS += ["--use-vulkan=swiftshader"]
 
@@ -36,21 +39,30 @@ _PIXELS = """(canvas) => {
 _FRAMES = "async (n) => { while (n--) await new Promise(requestAnimationFrame); }"
 
 
+expect = Expect()
+expect.set_options(timeout=PATIENCE_MS)
+
+
 class PythonError(Exception):
     pass
 
 
 class OutputPage:
-    def __init__(self, page, url, **options):
+    def __init__(self, page, url, try_canvas=False, **options):
         self.page, self.out = page, page.locator("#out")
+        self.prelude = "import os; os.environ['WEBJAX_GPU_CANVAS'] = '1'\n" * try_canvas
+        page.set_viewport_size(VIEWPORT)
         page.goto(url)
         page.evaluate(_START, options)
 
     def run(self, code, output="out", fresh=True):
-        outcome = self.page.evaluate(_RUN, [code, output, fresh])
+        outcome = self.page.evaluate(_RUN, [self.prelude + code, output, fresh])
         if "error" in outcome:
             raise PythonError(outcome["error"])
         return outcome["value"]
+
+    def clear(self):
+        self.run("", fresh=False)
 
     def value(self, code):
         """The value of an expression among the last run's variables. The output stays as it is."""
@@ -102,9 +114,7 @@ class OutputPage:
         mouse.up()
 
     def accessibility_faults(self):
-        self.page.evaluate(
-            "window.axe ? 0 : " + f"(() => {{{(REPOSITORY / 'node_modules/axe-core/axe.min.js').read_text()}}})()"
-        )
+        self.page.add_script_tag(path=REPOSITORY / "node_modules/axe-core/axe.min.js")
         violations = self.page.evaluate("async () => (await axe.run()).violations")
         return [(found["id"], [node["html"] for node in found["nodes"]]) for found in violations]
 
@@ -116,8 +126,8 @@ def page_with_gpu_canvas(playwright):
     if "--enable-gpu" not in options["args"]:
         options["args"] += [flag for flag in CANVAS_FLAGS if flag not in options["args"]]
     with playwright.chromium.launch(**options) as browser:
-        page = browser.new_page(viewport={"width": 780, "height": 900}, has_touch=False)
-        page.set_default_timeout(300_000)
+        page = browser.new_page(viewport=VIEWPORT)
+        page.set_default_timeout(PATIENCE_MS)
         page.on("pageerror", lambda error: errors.append(error))
         yield page
     assert not errors

@@ -34,6 +34,8 @@ def slider(
     label: str, min: float, max: float, value: float | None = None, *, step: float | None = None, log: bool = False
 ) -> Control:
     """A number from `min` to `max`: an int if `step` is one, and otherwise a float. `log` spaces it by ratios."""
+    if not isinstance(label, str):
+        raise TypeError(f"display.slider takes a label first, then min and max, but got {label!r}.")
     low, high = number(min, "display.slider: min"), number(max, "display.slider: max")
     if low >= high or (log and low <= 0):
         raise ValueError(f"display.slider needs {'0 < ' * log}min < max, but got {min} and {max}.")

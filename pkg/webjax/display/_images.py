@@ -15,6 +15,8 @@ from webjax.display._views import View, number, snapshot
 from webjax.runtime.array import DeviceArray
 
 _MAX_SIDE = 8192
+_LEAST_SIDE = 224
+"""A smaller picture is enlarged for a notebook, as it is on a page."""
 
 
 def _checked(array: Any) -> Any:
@@ -109,11 +111,15 @@ class Image(View):
             return print(line)
         from base64 import b64encode
 
-        bundle = {"image/png": b64encode(_png(self._on_host())).decode(), "text/plain": line}
+        from IPython.display import display  # type: ignore[import-not-found,unused-ignore]
+
+        words = self._on_host()
+        scale = -(-_LEAST_SIDE // max(words.shape))
+        bundle = {"image/png": b64encode(_png(words.repeat(scale, 0).repeat(scale, 1))).decode(), "text/plain": line}
         if self._in_notebook:
             self._in_notebook.update(bundle, raw=True)
         else:
-            self._in_notebook = sys.modules["IPython"].display.display(bundle, raw=True, display_id=True)
+            self._in_notebook = display(bundle, raw=True, display_id=True)
 
 
 def image(
