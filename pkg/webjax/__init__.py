@@ -54,6 +54,6 @@ __getattr__, __dir__ = lazy_package(
         *("numpy", "lax", "nn", "random", "scipy", "tree", "tree_util", "flatten_util", "image", "ops", "debug"),
         *("dtypes", "errors", "typing", "experimental", "example_libraries", "custom_derivatives"),
         *("ad_checkpoint", "checkpoint_policies", "sharding", "stages", "test_util"),
-        *("core", "primitives", "transforms", "compiler", "runtime", "cli", "weights", "packages"),
+        *("core", "primitives", "transforms", "compiler", "runtime", "cli", "display", "weights", "packages"),
     ],
 )
