@@ -92,7 +92,7 @@ function serve({ data: { memory, at, scratch } }) {
 }
 
 const WORKER_NAME = "webjax-wasm";
-if (globalThis.name === WORKER_NAME) globalThis.onmessage = serve;
+if (Reflect.get(globalThis, "name") === WORKER_NAME) globalThis.onmessage = serve;
 
 export class Team {
   #memory;
@@ -106,8 +106,8 @@ export class Team {
     this.#memory = memory;
     this.#control = new Int32Array(memory.buffer, 0, 64);
     const source = `${instantiate}\n${takeShares}\nonmessage = ${serve}`;
-    // Where this file has an address it is its own worker, which a strict security policy allows.
-    const hosted = import.meta.url.startsWith("http");
+    // Where this file has an address of this origin, it is its own worker, which a strict security policy allows.
+    const hosted = import.meta.url.startsWith(`${globalThis.location?.origin}/`);
     const url = hosted ? import.meta.url : URL.createObjectURL(new Blob([source], { type: "text/javascript" }));
     /** How many workers have started. A page's security policy may forbid them. */
     this.size = 0;
