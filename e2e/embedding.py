@@ -94,7 +94,8 @@ class Driver:
         self.js("""
             window.webjax = await import(new URL("webjax/webjax.js", location));
             window.failure = (promise) => promise.then(
-                (value) => ({ name: "no error", value }), (error) => ({ ...error, name: error.name, message: error.message }));
+                (value) => ({ name: "no error", value }),
+                (error) => ({ ...error, name: error.name, message: error.message }));
         """)
 
     def js(self, body, arg=None):

@@ -87,7 +87,8 @@ def inspect(x):
     seen, listed, back = api.js(f"""
         const data = new {typed}([{values}]);
         const [seen, listed, back] = await runtime.call("inspect", {{ data, shape: [1, 2], dtype: "{dtype}" }});
-        return [seen, listed, [back.dtype, back.shape, back.data.constructor.name, `${{back.data}}` === `${{data}}`]]""")
+        const same = `${{back.data}}` === `${{data}}`;
+        return [seen, listed, [back.dtype, back.shape, back.data.constructor.name, same]]""")
     numbers = json.loads(f"[{values.replace('n', '')}]")
     if "complex" in dtype:
         numbers = [complex(*numbers[:2]), complex(*numbers[2:])]
@@ -144,12 +145,12 @@ Box = dataclasses.make_dataclass("Box", ["size"])
         ("call('f', {a: {data: new Int8Array(5), shape: [2, 3]}})", "RangeError", "args[0].a: int8[2,3] takes 6"),
         ("call('f', {data: [1], shape: [1]})", "TypeError", "args[0].data must be a typed array"),
         ("call('f', {data: new Int8Array(1), shape: [-1]})", "TypeError", "args[0].shape must be a list of sizes"),
-        ("call('f', {data: new Int8Array(1), shape: [1], dtype: 'bool'})", "TypeError", "must be a Uint8Array"),
-        ("call('f', 1, [() => 1])", "TypeError", "args[1][0] is a Function"),
+        ("call('f', {data: new Int8Array(1), shape: [1], dtype: 'bool'})", "TypeError", "must be Uint8Array"),
+        ("call('f', 1, [() => 1])", "TypeError", "args[1][0] is of type Function"),
         ("call('f', ((a) => (a.push(a), a))([]))", "TypeError", "args[0][0] contains itself"),
         ("call('nowhere')", "PythonError", "name 'nowhere' is not defined"),
-        ("call('math:pi')", "PythonError", "math:pi is a float, which cannot be called"),
-        ("call('builtins:object')", "PythonError", "result is a object, which cannot go"),
+        ("call('math:pi')", "PythonError", "math:pi is of type float, which cannot be called"),
+        ("call('builtins:object')", "PythonError", "result is of type object, which cannot go"),
         ("call('jax.random:key', 0)", "PythonError", "Return jax.random.key_data(key)"),
         ("run(undefined)", "TypeError", "The code must be a string"),
         ("run('1', {output: '#out'})", "TypeError", "output must be an element"),
@@ -166,7 +167,9 @@ def test_bad_input_names_its_cause(api, expression, kind, message):
 
 def test_work_takes_turns_and_may_await(api):
     found = api.js("""return Promise.all([
-        runtime.run("import asyncio\\nawait asyncio.sleep(0.05)\\nasync def later(n): return await asyncio.sleep(0, n + 1)"),
+        runtime.run(`import asyncio
+await asyncio.sleep(0.05)
+async def later(n): return await asyncio.sleep(0, n + 1)`),
         runtime.call("later", 1), runtime.run("await later(2)"), runtime.run("later"), runtime.run("3;")])""")
     assert found == [None, 2, 3, None, None]
     assert api.printed("print('a', end='')\n'b'", echo=True) == "a'b'\n"
@@ -242,7 +245,8 @@ def show(n): print("<b>sum", jnp.full(3, n).sum())
 def test_files_modules_and_packages(api):
     api.js("""
         runtime.writeFile("data/x.bin", new Float32Array([9, 1, 2]).subarray(1));
-        runtime.writeFile("helper.py", new Blob(["\\ufeffimport alpha\\r\\ndef answer():\\r\\n\\treturn alpha.ANSWER"]))""")
+        const helper = new Blob(["\\ufeffimport alpha\\r\\ndef answer():\\r\\n\\treturn alpha.ANSWER"]);
+        runtime.writeFile("helper.py", helper)""")
     assert api.run("import numpy as np\nnp.fromfile('data/x.bin', 'f4').tolist()") == [1, 2]
     assert api.run("import importlib.util as u\n[bool(u.find_spec(n)) for n in ('alpha', 'beta')]") == [False, True]
     assert api.js("return runtime.call('helper:answer')") == 42
@@ -264,7 +268,8 @@ sys.stdout.close()""")
     api.js("await runtime.writeFile('edited.py', 'VALUE = 2')")
     code = """
 import asyncio, edited, jax.numpy as jnp, os
-print("task" in globals(), edited.VALUE, len(asyncio.all_tasks()), jnp.ones(1).dtype, jnp.ones(1).device.name, os.getcwd())"""
+x = jnp.ones(1)
+print("task" in globals(), edited.VALUE, len(asyncio.all_tasks()), x.dtype, x.device.name, os.getcwd())"""
     assert api.printed(code, fresh=True) == "False 2 1 float32 webgpu /work\n"
 
 
@@ -285,7 +290,8 @@ task = asyncio.create_task(asyncio.sleep(1e6))""")
 
 def test_stop_drops_waiting_work_but_not_later_work(api):
     found = api.js("""
-        const dropped = ["import asyncio; await asyncio.sleep(1e6)", "late = 1"].map((code) => failure(runtime.run(code)));
+        const codes = ["import asyncio; await asyncio.sleep(1e6)", "late = 1"];
+        const dropped = codes.map((code) => failure(runtime.run(code)));
         runtime.stop();
         return [await runtime.run("'late' in globals()"), ...(await Promise.all(dropped)).map(({ name }) => name)]""")
     assert found == [False, "StoppedError", "StoppedError"]
@@ -317,7 +323,8 @@ def test_endless_printing_leaves_the_page_alive_and_a_restart_keeps_files(api):
     assert 0 < found["shown"] < 5e5
     code = """
 import importlib.util, jax.numpy as jnp
-"lost" in globals(), open("given.txt").read(), open("saved.txt").read(), bool(importlib.util.find_spec("gamma")), jnp.arange(4).sum()"""
+installed = bool(importlib.util.find_spec("gamma"))
+"lost" in globals(), open("given.txt").read(), open("saved.txt").read(), installed, jnp.arange(4).sum()"""
     assert api.run(code) == [False, "given", "saved", True, 6]
 
 
@@ -383,6 +390,17 @@ def test_arrays_come_back_from_the_gpu_without_jspi(page, url):
     assert api.start("{ device: 'webgpu' }")["name"] == "webgpu"
     assert api.run("import jax, pyodide.ffi\nf = jax.jit(lambda x: x * x)\npyodide.ffi.can_run_sync()") is False
     assert api.js("return [...await runtime.call('f', new Float32Array([2, 3]))]") == [4, 9]
+
+
+def test_runtime_can_come_from_another_origin_that_allows_it(page, runtime_files, tmp_path):
+    with (
+        file_server(tmp_path / "runtime", runtime_files, {"Access-Control-Allow-Origin": "*"}) as runtime,
+        file_server(tmp_path / "page", {"index.html": BLANK}) as url,
+    ):
+        page.goto(url)
+        script = "async ([url, code]) => (await (await import(url)).start()).run(code)"
+        code = "import jax\nx = jax.numpy.arange(4).sum()\nx, x.device.name"
+        assert page.evaluate(script, [f"{runtime}webjax/webjax.js", code]) == [6, "webgpu"]
 
 
 def test_isolated_page_interrupts_a_busy_loop_and_has_threads(page, runtime_files, tmp_path):

@@ -27,7 +27,8 @@ ARTICLE = f"""{HEAD}
 <webjax-cell id="missing" independent src="absent.py"></webjax-cell>
 <webjax-cell id="last"><pre>print(order)</pre></webjax-cell>
 {"<br>" * 200}
-<webjax-cell id="app" output-only src="app/main.py" files="app/lib/tool.py app/my%20data.txt extra.txt" packages="gamma"></webjax-cell>
+<webjax-cell id="app" output-only src="app/main.py"
+  files="app/lib/tool.py app/my%20data.txt extra.txt" packages="gamma"></webjax-cell>
 </main>"""
 FILES = {
     "index.html": ARTICLE,
@@ -35,7 +36,9 @@ FILES = {
     "manual.html": HEAD + snippets("html")[0],
     "app/main.py": """\ufeffimport importlib\r\nfrom lib import tool\r\nfrom webjax import display\r
 print(tool.read("my data.txt"), tool.read("extra.txt"), importlib.import_module("gamma").ANSWER)\r
-@display.interact(n=display.slider("Count", 1, 9, 2, step=1))\r\ndef show(n):\r\n\tprint("total", jnp.full(3, n).sum())\r\n""",
+@display.interact(n=display.slider("Count", 1, 9, 2, step=1))\r
+def show(n):\r
+\tprint("total", jnp.full(3, n).sum())\r\n""",
     "app/lib/tool.py": "def read(name): return open(name).read()",
     "app/my data.txt": "<i>data</i>",
     "extra.txt": "extra",

@@ -22,7 +22,8 @@ await new Promise((resolve) => (indexedDB.open("secret").onsuccess = ({ target }
 """
 STORED = """
 return [Object.keys(localStorage), document.cookie, (await caches.keys()).sort(),
-  await Array.fromAsync((await navigator.storage.getDirectory()).keys()), (await indexedDB.databases()).map(({ name }) => name)];
+  await Array.fromAsync((await navigator.storage.getDirectory()).keys()),
+  (await indexedDB.databases()).map(({ name }) => name)];
 """
 PROBE = """
 import js
@@ -105,7 +106,9 @@ def test_page_fetches_only_the_runtimes_files_for_it(api, path):
 
 
 def test_packages_and_vendored_modules_reach_it(api):
-    code = "import alpha, _webjax_host as host\nalpha.ANSWER, (await host.importModule('@huggingface/tokenizers')).Tokenizer.typeof"
+    code = """
+import alpha, _webjax_host as host
+alpha.ANSWER, (await host.importModule("@huggingface/tokenizers")).Tokenizer.typeof"""
     assert api.run(code) == [42, "function"]
 
 

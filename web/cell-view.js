@@ -28,7 +28,10 @@ sheet.replaceSync(`
 .editor { background: var(--code); font-size: var(--webjax-font-size, 13.5px); direction: ltr; }
 pre { margin: 0; font: inherit; font-family: var(--mono); line-height: 1.55; }
 .preview { padding: 12px 14px 12px 38px; overflow-x: auto; tab-size: 4; outline: none; }
-.bar { position: relative; display: flex; align-items: center; gap: 12px; padding: 0 12px 10px; background: var(--code); color: var(--muted); font-size: 13px; }
+.bar {
+  position: relative; display: flex; align-items: center; gap: 12px;
+  padding: 0 12px 10px; background: var(--code); color: var(--muted); font-size: 13px;
+}
 .status { flex: 1; min-width: 0; }
 .device { font-family: var(--mono); font-size: 12px; }
 :host([state="error"]) .status { color: var(--error); }
@@ -39,24 +42,39 @@ button {
   background: var(--accent); color: light-dark(#fff, #0d1526);
   font: inherit; font-weight: 600; cursor: pointer;
 }
-button::before { content: ""; width: 9px; height: 10px; background: currentColor; clip-path: polygon(0 0, 100% 50%, 0 100%); }
+button::before {
+  content: ""; width: 9px; height: 10px;
+  background: currentColor; clip-path: polygon(0 0, 100% 50%, 0 100%);
+}
 button:hover { filter: brightness(1.1); }
 button:focus-visible { outline: 2px solid var(--accent); outline-offset: 2px; }
 button.busy { border-color: var(--muted); background: none; color: light-dark(#1c2128, #e3e8ef); }
 button.busy::before { height: 9px; clip-path: none; border-radius: 1.5px; }
-progress { position: absolute; inset: auto 0 0; width: 100%; height: 3px; border: 0; appearance: none; background: none; }
+progress {
+  position: absolute; inset: auto 0 0; width: 100%; height: 3px;
+  border: 0; appearance: none; background: none;
+}
 progress::-webkit-progress-bar { background: none; }
 progress::-webkit-progress-value { background: var(--accent); }
 progress::-moz-progress-bar { background: var(--accent); }
 /* In reverse, a box that scrolls stays at its end as it fills. */
-.result { display: flex; flex-direction: column-reverse; max-height: var(--webjax-output-height, 48em); overflow: auto; padding: 12px 14px; border-top: 1px solid var(--line); }
+.result {
+  display: flex; flex-direction: column-reverse; max-height: var(--webjax-output-height, 48em);
+  overflow: auto; padding: 12px 14px; border-top: 1px solid var(--line);
+}
 .result:focus-visible { outline: 2px solid var(--accent); outline-offset: -2px; }
-.note, .error { padding: 10px 14px; border-top: 1px solid var(--line); font-size: 12.5px; white-space: pre-wrap; overflow-wrap: anywhere; }
+.note, .error {
+  padding: 10px 14px; border-top: 1px solid var(--line); font-size: 12.5px;
+  white-space: pre-wrap; overflow-wrap: anywhere;
+}
 .note { color: var(--muted); }
 .error { color: var(--error); background: light-dark(#fdf3f3, #26161a); }
 
 :host([output-only]) {
-  & .frame { border: 0; border-radius: 0; overflow: visible; color: inherit; background: none; display: flex; flex-direction: column; }
+  & .frame {
+    border: 0; border-radius: 0; overflow: visible; color: inherit;
+    background: none; display: flex; flex-direction: column;
+  }
   & .editor, & .device { display: none; }
   & .bar { order: 1; padding: 8px 0; background: none; }
   & button.busy { background: Canvas; }

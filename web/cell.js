@@ -5,7 +5,10 @@ import { buildView } from "./cell-view.js";
 import { PythonError, StoppedError, messageOf } from "./errors.js";
 import { start } from "./runtime.js";
 
-/** @import * as API from "./webjax.js" */
+/**
+ * @import { EditorView } from "@codemirror/view"
+ * @import * as API from "./webjax.js"
+ */
 
 /** @type {Set<Cell>} */
 const cells = new Set();
@@ -28,20 +31,23 @@ export class Cell extends HTMLElement {
   #codeWasSet = false;
   /** @type {Promise<void> | undefined} */
   #loaded;
-  /** @type {Promise<{view: import("@codemirror/view").EditorView, mark: (line: number | null) => void} | void> | undefined} */
+  /** @type {Promise<{view: EditorView, mark: (line: number | null) => void} | void> | undefined} */
   #editor;
-  /** @type {import("@codemirror/view").EditorView | undefined} */
+  /** @type {EditorView | undefined} */
   #editorView;
   /** @type {{done: Promise<boolean>, cancel: () => void, runtime?: API.Runtime} | undefined} */
   #pending;
-  /** Whether the cells below can do without running this one first. One that failed or was stopped is not tried again. */
+  /** Whether the cells below need not run this one first. One that failed or was stopped is not tried again. */
   #ran = false;
   #connected = false;
   #seen = false;
   /** @type {API.CellState} */
   #state = "idle";
   #writtenFiles = "";
-  #observer = new IntersectionObserver((entries) => entries.some((entry) => entry.isIntersecting) && this.#onVisible(), { rootMargin: "200px" });
+  #observer = new IntersectionObserver(
+    (entries) => entries.some((entry) => entry.isIntersecting) && this.#onVisible(),
+    { rootMargin: "200px" },
+  );
 
   connectedCallback() {
     cells.add(this);
@@ -98,7 +104,8 @@ export class Cell extends HTMLElement {
 
   /** The first cell that has a `device` says which, and a `sandbox` on any cell counts for all. */
   getRuntime() {
-    const first = (/** @type {string} */ name) => [...inDocumentOrder(), this].find((cell) => cell.hasAttribute(name))?.getAttribute(name);
+    const first = (/** @type {string} */ name) =>
+      [...inDocumentOrder(), this].find((cell) => cell.hasAttribute(name))?.getAttribute(name);
     shared ??= start({
       device: /** @type {API.DeviceName | undefined} */ (first("device") ?? undefined),
       sandbox: first("sandbox") != null,
@@ -106,7 +113,13 @@ export class Cell extends HTMLElement {
       onOutput: ({ text }) => Cell.#notify(text),
     }).then(
       (runtime) => {
-        runtime.addEventListener("restart", () => cells.forEach((cell) => cell.#state === "done" && (cell.#ran = false)));
+        runtime.addEventListener("restart", () =>
+          cells.forEach((cell) => cell.#state === "done" && (cell.#ran = false)),
+        );
+        runtime.addEventListener("dispose", () => {
+          shared = undefined;
+          for (const cell of cells) [cell.#ran, cell.#writtenFiles] = [false, ""];
+        });
         return runtime;
       },
       (error) => {
@@ -136,7 +149,8 @@ export class Cell extends HTMLElement {
   async stop() {
     const pending = this.#pending;
     // The cells that wait for this one would otherwise run without it.
-    if (pending && this.#state !== "queued") for (const cell of cells) if (cell.#state === "queued") cell.#pending?.cancel();
+    if (pending && this.#state !== "queued")
+      for (const cell of cells) if (cell.#state === "queued") cell.#pending?.cancel();
     if (pending?.runtime) await pending.runtime.stop();
     else pending?.cancel();
   }
@@ -195,7 +209,9 @@ export class Cell extends HTMLElement {
   #load() {
     const read = async () => {
       const src = this.getAttribute("src");
-      const { code, filename } = src ? await loadSource(src) : { code: await inlineCode(this), filename: this.#filename };
+      const { code, filename } = src
+        ? await loadSource(src)
+        : { code: await inlineCode(this), filename: this.#filename };
       if (src !== this.getAttribute("src")) return;
       this.#filename = filename;
       if (!this.#codeWasSet) this.#show(code);

@@ -17,18 +17,31 @@ const highlighting = HighlightStyle.define([
   { tag: [tags.number, tags.bool, tags.null], color: colour("number", "#a34700", "#f5b479") },
   { tag: tags.comment, color: colour("comment", "#5f6875", "#9aa4b2"), fontStyle: "italic" },
   {
-    tag: [tags.function(tags.variableName), tags.function(tags.propertyName), tags.function(tags.definition(tags.variableName)), tags.className, tags.meta],
+    tag: [
+      tags.function(tags.variableName),
+      tags.function(tags.propertyName),
+      tags.function(tags.definition(tags.variableName)),
+      tags.className,
+      tags.meta,
+    ],
     color: colour("function", "#1c56c4", "#8fbcff"),
   },
 ]);
 
 const theme = EditorView.theme({
   "&.cm-focused": { outline: "none" },
-  ".cm-scroller": { fontFamily: "var(--webjax-mono, ui-monospace, 'SF Mono', Menlo, Consolas, 'DejaVu Sans Mono', monospace)", lineHeight: "1.55" },
+  ".cm-scroller": {
+    fontFamily: "var(--webjax-mono, ui-monospace, 'SF Mono', Menlo, Consolas, 'DejaVu Sans Mono', monospace)",
+    lineHeight: "1.55",
+  },
   ".cm-content": { padding: "12px 0" },
   ".cm-line": { padding: "0 14px 0 6px" },
   ".cm-cursor": { borderLeft: "2px solid currentColor" },
-  ".cm-gutters": { background: colour("code-background", "#f7f8fa", "#171b22"), color: colour("comment", "#5f6875", "#9aa4b2"), border: "none" },
+  ".cm-gutters": {
+    background: colour("code-background", "#f7f8fa", "#171b22"),
+    color: colour("comment", "#5f6875", "#9aa4b2"),
+    border: "none",
+  },
   ".cm-lineNumbers .cm-gutterElement": { padding: "0 8px 0 12px", minWidth: "32px" },
   ".cm-selectionBackground, &.cm-focused > .cm-scroller > .cm-selectionLayer .cm-selectionBackground": {
     background: colour("selection", "#d3e1fb", "#2b3f63"),
@@ -69,7 +82,11 @@ export function pythonExtensions({ onRun, label = "Python code" }) {
     Prec.low(keymap.of([indentWithTab])),
     // CodeMirror does this only for an Escape that has no selection to drop and no list to close.
     EditorView.domEventObservers({ keydown: ({ key }, view) => void (key === "Escape" && view.setTabFocusMode(2000)) }),
-    EditorView.contentAttributes.of({ "aria-label": label, "aria-description": "Control and Enter runs it. Escape and then Tab leaves it.", tabindex: "0" }),
+    EditorView.contentAttributes.of({
+      "aria-label": label,
+      "aria-description": "Control and Enter runs it. Escape and then Tab leaves it.",
+      tabindex: "0",
+    }),
     EditorState.allowMultipleSelections.of(true),
     indentUnit.of("    "),
     python(),

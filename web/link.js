@@ -1,7 +1,7 @@
 // An opaque origin cannot import from a server that sends no CORS headers. So modules get there as text, and are tied
 // together with blob URLs.
 
-/** @typedef {Record<string, string>} Sources Each module's text by its path, with a module after all that it imports. */
+/** @typedef {Record<string, string>} Sources Each module's text by its path, after all that it imports. */
 
 const IMPORT = /(\b(?:import|export)\b[^"'`;()]*?\bfrom\s*|\bimport\s*)(["'])(\.\.?\/[^"']+\.m?js)\2/g;
 const ROOT = "file:///";

@@ -62,7 +62,10 @@ class Runtime extends EventTarget {
     this.#options = { ...options };
     this.#packages = new Set(options.packages);
     this.#site = Site.open(this.#disposal.signal, () => this.#report());
-    this.#sinks = new Sinks((id, message) => void this.#current?.session.ask("receive", id, message).catch(() => {}), options.onOutput);
+    this.#sinks = new Sinks(
+      (id, message) => void this.#current?.session.ask("receive", id, message).catch(() => {}),
+      options.onOutput,
+    );
   }
 
   /** @returns {ReadonlyMap<string, Blob>} */
@@ -103,7 +106,11 @@ class Runtime extends EventTarget {
   #report() {
     const report = (/** @type {Site} */ { loaded, total }) => {
       if (this.#disposal.signal.aborted || !total) return;
-      this.#options.onProgress?.({ loaded, total, stage: loaded < total ? "download" : this.#current?.booted ? "ready" : "start" });
+      this.#options.onProgress?.({
+        loaded,
+        total,
+        stage: loaded < total ? "download" : this.#current?.booted ? "ready" : "start",
+      });
     };
     this.#site.then(report, () => {});
   }
@@ -136,7 +143,11 @@ class Runtime extends EventTarget {
       };
       this.#turn = this.#turn.then(take).catch((error) => {
         this.#queued.delete(reject);
-        reject(this.#stopping && ["KeyboardInterrupt", "CancelledError"].includes(error.type) ? new StoppedError(false) : error);
+        reject(
+          this.#stopping && ["KeyboardInterrupt", "CancelledError"].includes(error.type)
+            ? new StoppedError(false)
+            : error,
+        );
       });
     });
   }
@@ -163,13 +174,22 @@ class Runtime extends EventTarget {
   async call(name, ...args) {
     expectString(name, "The function's name");
     const { json, buffers } = encodeArguments(args);
-    return this.#enqueue((session) => session.job("call", [name, json, buffers], buffers.map(({ buffer }) => buffer)));
+    return this.#enqueue((session) =>
+      session.job(
+        "call",
+        [name, json, buffers],
+        buffers.map(({ buffer }) => buffer),
+      ),
+    );
   }
 
   /** @param {...string} requirements */
   async install(...requirements) {
     requirements.forEach((name) => expectString(name, "A requirement"));
-    await this.#enqueue(async (session) => requirements.every((name) => this.#packages.has(name)) || session.job("install", [requirements]));
+    await this.#enqueue(
+      async (session) =>
+        requirements.every((name) => this.#packages.has(name)) || session.job("install", [requirements]),
+    );
     for (const name of requirements) this.#packages.add(name);
   }
 
@@ -184,7 +204,9 @@ class Runtime extends EventTarget {
       throw new TypeError(`The content of ${name} must be a string, a Blob, an ArrayBuffer or a typed array.`);
     }
     // A File is read now, since it can no longer be read once it has changed on disk.
-    const bytes = Promise.resolve(isBytes ? copyBytes(content) : content instanceof Blob ? content.arrayBuffer() : content);
+    const bytes = Promise.resolve(
+      isBytes ? copyBytes(content) : content instanceof Blob ? content.arrayBuffer() : content,
+    );
     const blob = bytes.then((part) => new Blob([part]));
     await this.#whenever(async (session) => session.ask("writeFile", path, await blob));
     this.#files.set(path, await blob);
@@ -199,7 +221,7 @@ class Runtime extends EventTarget {
   }
 
   /**
-   * Does `work` now, beside any run, and again if the worker is ended meanwhile. Work that is queued later waits for it.
+   * Does `work` now, beside any run, and again if the worker is ended meanwhile. Later runs wait for it.
    * @template T
    * @param {(session: Session) => Promise<T>} work
    * @returns {Promise<T>}
@@ -235,7 +257,9 @@ class Runtime extends EventTarget {
     this.#current = undefined;
     this.#sinks.forget();
     this.#files.clear();
+    // The downloads can go too.
     this.#site = new Promise(() => {});
+    this.dispatchEvent(new Event("dispose"));
   }
 }
 
@@ -244,7 +268,8 @@ class Runtime extends EventTarget {
  * @param {string} what
  */
 function expectString(value, what) {
-  if (typeof value !== "string") throw new TypeError(`${what} must be a string, not ${value === null ? null : typeof value}.`);
+  if (typeof value !== "string")
+    throw new TypeError(`${what} must be a string, not ${value === null ? null : typeof value}.`);
 }
 
 /** @param {string} name */

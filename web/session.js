@@ -56,8 +56,10 @@ export class Session {
         const unpacked = await (await site).unpack(text(path));
         return new Moved(unpacked, [unpacked.bytes.buffer]);
       },
-      write: (output, stream, written) => afford(text(written)) && listener.write(output, stream === "stderr" ? stream : "stdout", text(written)),
-      display: (output, message) => afford() && message && typeof message === "object" && listener.display(output, message),
+      write: (output, stream, written) =>
+        afford(text(written)) && listener.write(output, stream === "stderr" ? stream : "stdout", text(written)),
+      display: (output, message) =>
+        afford() && message && typeof message === "object" && listener.display(output, message),
       file: (name, content) => listener.file(text(name), content instanceof Blob ? content : null),
       device: (name, kind) => listener.device({ name: text(name), kind: text(kind) }),
       crash,
@@ -94,9 +96,16 @@ export class Session {
       const outcome = JSON.parse(answer.json);
       if (!outcome.error) return decode(outcome.value, answer.buffers);
       const { type, message, traceback, line } = outcome.error;
-      error = new PythonError({ type: text(type), message: text(message), traceback: text(traceback), line: Number.isInteger(line) ? line : null });
+      error = new PythonError({
+        type: text(type),
+        message: text(message),
+        traceback: text(traceback),
+        line: Number.isInteger(line) ? line : null,
+      });
     } catch (cause) {
-      throw cause instanceof WebjaxError ? cause : new WebjaxError(`Python's answer cannot be read: ${messageOf(cause)}.`);
+      throw cause instanceof WebjaxError
+        ? cause
+        : new WebjaxError(`Python's answer cannot be read: ${messageOf(cause)}.`);
     }
     throw error;
   }
@@ -142,6 +151,11 @@ function text(value) {
 function within(ms, promise) {
   return new Promise((resolve) => {
     const timer = setTimeout(resolve, ms, false);
-    promise.then(() => resolve(true), () => resolve(false)).finally(() => clearTimeout(timer));
+    promise
+      .then(
+        () => resolve(true),
+        () => resolve(false),
+      )
+      .finally(() => clearTimeout(timer));
   });
 }

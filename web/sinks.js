@@ -41,7 +41,11 @@ export class Sinks {
       this.#runs.delete(panel.id);
       panel.id = id;
     }
-    this.#runs.set(id, { panel: panel && new WeakRef(panel), onOutput: onOutput ?? (panel ? undefined : this.#fallback), onMessage });
+    this.#runs.set(id, {
+      panel: panel && new WeakRef(panel),
+      onOutput: onOutput ?? (panel ? undefined : this.#fallback),
+      onMessage,
+    });
     const bare = [...this.#runs].filter(([, run]) => !run.panel?.deref());
     for (const [old] of bare.slice(0, -KEPT_CALLBACKS)) this.#runs.delete(old);
     return id;
@@ -51,7 +55,10 @@ export class Sinks {
   async #newPanel(element) {
     const { Outputs } = await import("./display/outputs.js");
     /** @type {Panel} */
-    const panel = { id: 0, outputs: new Outputs(element, (message) => this.#runs.has(panel.id) && this.#sendToPython(panel.id, message)) };
+    const panel = {
+      id: 0,
+      outputs: new Outputs(element, (message) => this.#runs.has(panel.id) && this.#sendToPython(panel.id, message)),
+    };
     this.#panels.set(element, panel);
     return panel;
   }

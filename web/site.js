@@ -108,7 +108,7 @@ export async function fetchBytes(url, options, onProgress) {
   try {
     const response = await fetch(url, options);
     if (!response.ok) throw new Error(`the server answered ${response.status}`);
-    for (let reader = response.body?.getReader(), piece; (piece = (await reader?.read())?.value); ) {
+    for (let reader = response.body?.getReader(), piece; (piece = (await reader?.read())?.value);) {
       pieces.push(piece);
       received += piece.length;
       onProgress?.(received);

@@ -32,11 +32,14 @@ const isTyped = (/** @type {unknown} */ value) => ArrayBuffer.isView(value) && c
 const plainDtype = (/** @type {string} */ name) => [...CLASSES].find(([, known]) => known === name)?.[0];
 const lengthOf = (/** @type {number[]} */ shape, /** @type {string} */ dtype) =>
   shape.reduce((a, b) => a * b, dtype.startsWith("complex") ? 2 : 1);
-const isShape = (/** @type {any} */ shape) => Array.isArray(shape) && shape.every((n) => Number.isSafeInteger(n) && n >= 0);
+const isShape = (/** @type {any} */ shape) =>
+  Array.isArray(shape) && shape.every((n) => Number.isSafeInteger(n) && n >= 0);
 
 /** @param {ArrayBufferView | ArrayBuffer} data */
 export function copyBytes(data) {
-  const view = ArrayBuffer.isView(data) ? new Uint8Array(data.buffer, data.byteOffset, data.byteLength) : new Uint8Array(data);
+  const view = ArrayBuffer.isView(data)
+    ? new Uint8Array(data.buffer, data.byteOffset, data.byteLength)
+    : new Uint8Array(data);
   return view.slice();
 }
 
@@ -58,8 +61,10 @@ export function encodeArguments(args) {
     const name = classOf(data).replace("Clamped", "");
     dtype ??= plainDtype(name);
     if (!isTyped(data)) throw new TypeError(`${where}.data must be a typed array, not ${name}.`);
-    if (!CLASSES.has(dtype)) throw new TypeError(`${where}.dtype is ${dtype}. The dtypes are ${[...CLASSES.keys()].join(", ")}.`);
-    if (CLASSES.get(dtype) !== name) throw new TypeError(`${where}.data must be a ${CLASSES.get(dtype)} for ${dtype}, not a ${name}.`);
+    if (!CLASSES.has(dtype))
+      throw new TypeError(`${where}.dtype is ${dtype}. The dtypes are ${[...CLASSES.keys()].join(", ")}.`);
+    if (CLASSES.get(dtype) !== name)
+      throw new TypeError(`${where}.data must be ${CLASSES.get(dtype)} for ${dtype}, not ${name}.`);
     if (!isShape(shape)) throw new TypeError(`${where}.shape must be a list of sizes, not ${JSON.stringify(shape)}.`);
     const length = lengthOf(shape, dtype);
     if (length !== data.length) {
@@ -85,9 +90,17 @@ export function encodeArguments(args) {
     if (kind === "ImageData") return encodeArray({ data: value.data, shape: [value.height, value.width, 4] }, where);
     if (kind === "ArrayBuffer" || kind === "DataView") return { bytes: buffers.push(copyBytes(value)) - 1 };
     if (!["Array", "Map", "Object"].includes(kind)) {
-      throw new TypeError(`${where} is a ${kind}, which cannot go to Python. Pass numbers, strings, typed arrays, or arrays and objects of them.`);
+      throw new TypeError(
+        `${where} is of type ${kind}, which cannot go to Python. ` +
+          "Pass numbers, strings, typed arrays, or arrays and objects of them.",
+      );
     }
-    if (kind === "Object" && "data" in value && "shape" in value && Object.keys(value).every((key) => /^(data|shape|dtype)$/.test(key))) {
+    if (
+      kind === "Object" &&
+      "data" in value &&
+      "shape" in value &&
+      Object.keys(value).every((key) => /^(data|shape|dtype)$/.test(key))
+    ) {
       return encodeArray(value, where);
     }
     if (open.has(value)) throw new TypeError(`${where} contains itself.`);
@@ -95,7 +108,12 @@ export function encodeArguments(args) {
     const encoded =
       kind === "Array"
         ? Array.from(value, (item, i) => encode(item, `${where}[${i}]`))
-        : { dict: [...(kind === "Map" ? value : Object.entries(value))].map(([key, item]) => [encode(key, where), encode(item, `${where}.${String(key)}`)]) };
+        : {
+            dict: [...(kind === "Map" ? value : Object.entries(value))].map(([key, item]) => [
+              encode(key, where),
+              encode(item, `${where}.${String(key)}`),
+            ]),
+          };
     open.delete(value);
     return encoded;
   }
@@ -115,7 +133,9 @@ export function decode(tree, buffers) {
   if ("float" in tree) return Number(tree.float);
   if ("int" in tree) return BigInt(tree.int);
   if ("dict" in tree) {
-    const pairs = [...tree.dict].map(([key, item]) => /** @type {const} */ ([decode(key, buffers), decode(item, buffers)]));
+    const pairs = [...tree.dict].map(
+      ([key, item]) => /** @type {const} */ ([decode(key, buffers), decode(item, buffers)]),
+    );
     return pairs.every(([key]) => typeof key === "string") ? Object.fromEntries(pairs) : new Map(pairs);
   }
   const bytes = buffers[tree.array ?? tree.bytes];

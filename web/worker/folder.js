@@ -1,7 +1,7 @@
 // Python's working folder. The page keeps a copy of it, since it may have to end this worker at any moment.
 
 const ROOT = "/work";
-// A program that is never idle has its files reported as it closes them: a burst at once, and then one at each interval.
+// A program that is never idle has its files reported as it closes them: a burst at once, then one at each interval.
 const BURST = 20;
 const INTERVAL_MS = 250;
 const WRITABLE = 3;

@@ -36,7 +36,8 @@ export function serve(port, sandboxed) {
   /** @param {Settings} settings */
   async function boot({ manifest, device, packages, files, interrupt }) {
     // The browser's GPU process takes a while to wake.
-    if (!device || device === "webgpu") navigator.gpu?.requestAdapter({ powerPreference: "high-performance" }).catch(() => {});
+    if (!device || device === "webgpu")
+      navigator.gpu?.requestAdapter({ powerPreference: "high-performance" }).catch(() => {});
     const executorPaths = Object.keys(manifest.sizes).filter((path) => path.startsWith(EXECUTORS));
     const { wheels, left } = chooseWheels(manifest, packages);
     const [pyodide, executors, ...unpacked] = await Promise.all([
@@ -60,7 +61,9 @@ export function serve(port, sandboxed) {
       fetchSite: read,
       importModule(/** @type {string} */ name) {
         const path = `vendor/${name}.js`;
-        return Object.hasOwn(manifest.sizes, path) ? load(path) : Promise.reject(new Error(`This site has no module "${name}".`));
+        return Object.hasOwn(manifest.sizes, path)
+          ? load(path)
+          : Promise.reject(new Error(`This site has no module "${name}".`));
       },
       send: (/** @type {unknown} */ message, /** @type {Iterable<Transferable>} */ transfer) =>
         output.send(session.current_output(), message, [...(transfer ?? [])]),
@@ -77,17 +80,22 @@ export function serve(port, sandboxed) {
     /** @type {Set<Promise<unknown>>} */
     const jobs = new Set();
     /** Each step of a Python task is an entry that can block, which reading from the GPU needs. */
-    const job = (/** @type {string} */ name) => async (/** @type {unknown[]} */ ...args) => {
-      /** @type {Uint8Array[]} */
-      const buffers = [];
-      const done = new Promise((resolve) => session.begin(name, args, buffers, resolve));
-      jobs.add(done);
-      const json = await done;
-      jobs.delete(done);
-      output.flush();
-      folder.reportChanges();
-      return new Moved({ json, buffers }, buffers.map(({ buffer }) => buffer));
-    };
+    const job =
+      (/** @type {string} */ name) =>
+      async (/** @type {unknown[]} */ ...args) => {
+        /** @type {Uint8Array[]} */
+        const buffers = [];
+        const done = new Promise((resolve) => session.begin(name, args, buffers, resolve));
+        jobs.add(done);
+        const json = await done;
+        jobs.delete(done);
+        output.flush();
+        folder.reportChanges();
+        return new Moved(
+          { json, buffers },
+          buffers.map(({ buffer }) => buffer),
+        );
+      };
     Object.assign(methods, {
       run: job("run"),
       call: job("call"),
@@ -116,7 +124,8 @@ function watchForCrash(pyodide, report) {
   Reflect.get(pyodide, "_api").on_fatal = (/** @type {any} */ error) => {
     let why = `Python crashed: ${error?.message ?? error}`;
     if (typeof error?.status === "number") why = `Python exited with status ${error.status}`;
-    else if (/call stack|too much recursion/i.test(why)) why = "Python crashed: recursion overflowed the browser's stack";
+    else if (/call stack|too much recursion/i.test(why))
+      why = "Python crashed: recursion overflowed the browser's stack";
     report(`${why.replace(/\.$/, "")}. It was restarted, so its variables are gone.`);
   };
 }

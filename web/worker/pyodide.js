@@ -34,7 +34,12 @@ export async function loadPython(read, load) {
       /** @type {any} */
       let api;
       // The site has none of the packages of Pyodide's distribution, and so no use for its list of them.
-      const lockFileContents = { packages: {}, get info() { return { abi_version: api.abiVersion }; } };
+      const lockFileContents = {
+        packages: {},
+        get info() {
+          return { abi_version: api.abiVersion };
+        },
+      };
       const createPyodideModule = (/** @type {any} */ settings) => ((api = settings.API), createModule(settings));
       loadPyodide({ indexURL: INDEX, lockFileContents, createPyodideModule }).then(resolve, reject);
     });

@@ -19,7 +19,7 @@ import webjax
 from webjax.embed import program, streams, values
 from webjax.embed.forgetting import forget_program, notice_new_files
 from webjax.embed.imports import imported_names
-from webjax.embed.interrupts import Interrupts
+from webjax.embed.interrupts import STOPS, Interrupts
 from webjax.runtime.devices import Device, default_device
 
 _FOLDER = os.getcwd()
@@ -66,7 +66,7 @@ class Session:
             outcome = {"error": program.describe(error, self.last_filename)}
             if name == "run" and isinstance(error, SystemExit) and error.code in (None, 0):
                 outcome = {"value": None}
-            elif name == "receive" and self.interrupts.targets is None:
+            elif name == "receive" and not isinstance(error, STOPS):
                 self.streams[1].write(outcome["error"]["traceback"])
             if channel := sys.modules.get(_CHANNEL):
                 channel.send_unsent()
@@ -150,7 +150,7 @@ class Session:
         for part in path.split("."):
             function = getattr(function, part)
         if not callable(function):
-            raise TypeError(f"{name} is a {type(function).__name__}, which cannot be called.")
+            raise TypeError(f"{name} is of type {type(function).__name__}, which cannot be called.")
         result = function(*values.decode(json.loads(args), buffers))
         return await result if hasattr(type(result), "__await__") else result
 

@@ -84,7 +84,7 @@ async def encode(
             return value
         return [await encode(item, add_buffer, f"{where}[{i}]", outer) for i, item in enumerate(value)]
     raise UnconvertibleError(
-        f"{where} is a {type(value).__name__}, which cannot go to JavaScript. "
+        f"{where} is of type {type(value).__name__}, which cannot go to JavaScript. "
         "Return numbers, strings, arrays, or lists and dicts of them."
     )
 
