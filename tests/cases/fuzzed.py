@@ -52,3 +52,11 @@ case(
     modes="jit",
 )
 case("adding_zero", lambda x: jnp.signbit((lax.complex(x, x) + 1.0).imag), values([-0.0, -1.0]), modes="jit")
+case("zero_from_padding", lambda x: jnp.signbit(jnp.pad(x, 1) - jnp.pad(x, 1).max()), values([-1.0, -2.0]), modes="jit")
+case("second_derivative_at_infinity", jax.vmap(jax.grad(jax.grad(jnp.cbrt))), values([np.inf, 8.0]), modes="jit")
+case("long_sum_across_rows", lambda x: jnp.broadcast_to(x, (40_000, 2)).reshape(-1, 4).mean(0), f32(2), modes="jit")
+
+
+@case("nan_in_a_dilated_input", values([[[1.0, 2.0, NAN, 4.0, 5.0]]]), f32(2, 1, 3), modes="jit")
+def _(x, kernel):
+    return [lax.conv_general_dilated(x, kernel, (1,), [(2, 2)], (gap,)) for gap in (2, 4)]

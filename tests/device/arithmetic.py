@@ -52,6 +52,12 @@ def test_elementary_functions_are_within_a_few_ulps():
     assert max(errors.values()) <= 5, errors
 
 
+def test_derivatives_near_the_ends_of_tanh_and_arcsin_do_not_cancel():
+    small, near_one = np.float32(1e-6), np.float32(0.9999)
+    np.testing.assert_allclose(jax.grad(jax.grad(jnp.tanh))(small), -2 * small, rtol=1e-6)
+    np.testing.assert_allclose(jax.grad(jnp.arcsin)(near_one), (1 - float(near_one) ** 2) ** -0.5, rtol=1e-6)
+
+
 @only_on("webgpu", "wasm")
 def test_remainders_and_whole_quotients_are_exact():
     x, y = spread(1e-3, 1e20, signed=True), spread(1e-3, 1e3, signed=True, seed=1)

@@ -226,13 +226,24 @@ def _correlate_by_phase(x: Array, kernel: Array, window: Window, axis: int) -> A
     kernel = ops.pad(kernel, ops.scalar_like(x, 0), at_axis([(0, 0, 0)] * x.ndim, (0, taps * phases - size, 0)))
     kernel = ops.rev(ops.reshape(kernel, at_axis(kernel.shape, taps, phases)), [axis + 1])
     first, skipped = divmod(phases - 1 - window.padding[axis][0], phases)
-    inner = window._replace(
-        window_dimensions=at_axis(window.window_dimensions, taps),
-        padding=at_axis(window.padding, (-first, first + (skipped + count - 1) // phases + taps - x.shape[axis])),
-        base_dilation=at_axis(window.base_dilation, 1),
-    )
-    result = _correlate(x, _merge(move_axis(kernel, axis + 1, 1), 1), inner)
-    result = ops.reshape(result, (*result.shape[:2], phases, outs, *result.shape[3:]))
+
+    def of_phases(start: int, stop: int, taps: int) -> Array:
+        inner = window._replace(
+            window_dimensions=at_axis(window.window_dimensions, taps),
+            padding=at_axis(window.padding, (-first, first + (skipped + count - 1) // phases + taps - x.shape[axis])),
+            base_dilation=at_axis(window.base_dilation, 1),
+        )
+        own = ops.slice_in_dim(ops.slice_in_dim(kernel, 0, taps, axis=axis), start, stop, axis=axis + 1)
+        result = _correlate(x, _merge(move_axis(own, axis + 1, 1), 1), inner)
+        return ops.reshape(result, (*result.shape[:2], stop - start, outs, *result.shape[3:]))
+
+    # Some phases have one tap less. A zero in its place would spread a NaN of the input to outputs that never meet it.
+    short = taps * phases - size
+    result = of_phases(short, phases, taps)
+    if short and taps > 1:
+        result = ops.concatenate([of_phases(0, short, taps - 1), result], 2)
+    elif short:
+        result = ops.pad(result, ops.scalar_like(x, 0), [(short * (d == 2), 0, 0) for d in range(result.ndim)])
     return ops.slice_in_dim(_merge(move_axis(result, 2, axis + 1), axis), skipped, skipped + count, axis=axis)
 
 

@@ -37,8 +37,10 @@ def in_float32(lowering: Callable[..., Array]) -> Callable[..., Array]:
     return widened
 
 
-def _one_minus_square(x: Array) -> Array:
-    return mul(sub(1, x), add(1, x))
+# The factors keep it accurate near 1. Their own derivatives would cancel near 0.
+_, _one_minus_square = unary(
+    "one_minus_square", INEXACT, lambda x, y: mul(x, -2), lowering=lambda x: mul(sub(1, x), add(1, x))
+)
 
 
 def _sinh(x: Array) -> Array:
@@ -86,7 +88,7 @@ logistic_p, logistic = _smooth(
 
 sqrt_p, sqrt = _smooth("sqrt", INEXACT, lambda x, y: div(0.5, y))
 rsqrt_p, rsqrt = _smooth("rsqrt", INEXACT, lambda x, y: mul(-0.5, div(y, x)))
-cbrt_p, cbrt = _smooth("cbrt", FLOATING, lambda x, y: div(1 / 3, square(y)), lowering=in_float32(_cbrt))
+cbrt_p, cbrt = _smooth("cbrt", FLOATING, lambda x, y: mul(1 / 3, ops.integer_pow(y, -2)), lowering=in_float32(_cbrt))
 
 sin_p, sin = _smooth("sin", INEXACT, lambda x, y: cos(x))
 cos_p, cos = _smooth("cos", INEXACT, lambda x, y: neg(sin(x)))
@@ -94,13 +96,13 @@ tan_p, tan = _smooth("tan", INEXACT, lambda x, y: add(1, square(y)), lowering=in
 asin_p, asin = unary(
     "asin",
     INEXACT,
-    lambda x, y: rsqrt(sub(1, square(x))),
+    lambda x, y: rsqrt(_one_minus_square(x)),
     lowering=in_float32(lambda x: atan2(x, sqrt(_one_minus_square(x)))),
 )
 acos_p, acos = unary(
     "acos",
     INEXACT,
-    lambda x, y: neg(rsqrt(sub(1, square(x)))),
+    lambda x, y: neg(rsqrt(_one_minus_square(x))),
     lowering=in_float32(lambda x: atan2(sqrt(_one_minus_square(x)), x)),
 )
 atan_p, atan = unary("atan", INEXACT, lambda x, y: div(1, add(1, square(x))), lowering=lambda x: atan2(x, 1))

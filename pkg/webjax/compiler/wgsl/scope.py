@@ -48,6 +48,16 @@ def bind_operands(writer: Writer, kernel: Kernel) -> list[Buffer]:
     return buffers
 
 
+def _may_be_known_zero(ops: Sequence[Op], number: int) -> bool:
+    """Whether a value is a literal zero, or is chosen or converted from one, as padding is."""
+    values = [ops[number]]
+    for _ in range(4):
+        if any(op.name == "literal" and op.attr in (0, "0.0") for op in values):
+            return True
+        values = [ops[arg] for op in values if op.name in ("select", "convert") for arg in op.args[-2:]]
+    return False
+
+
 class Scope:
     def __init__(
         self,
@@ -98,12 +108,12 @@ class Scope:
         operand = ops[op.args[side]]
         if op.args[side] == other and op.name in ("sub", "div"):
             return not side
-        if operand.name == "literal":
-            return bool(operand.attr == "0.0")
+        if _may_be_known_zero(ops, op.args[side]):
+            return True
         if op.name in ("mul", "div"):
             return operand.name == "mul" and op.name == "mul"
         if operand.name not in ("add", "sub"):
-            return False
+            return operand.name == "reduce"
         # A sum of products stays free: whether they are fused already leaves its rounding open.
         return all(ops[term].name != "mul" for term in operand.args) or any(
             term == other or ops[term].name == ops[other].name == "literal" for term in operand.args

@@ -99,14 +99,19 @@ def _wide(x: Values) -> Values:
     return x.astype(np.float32) if x.dtype == np.float16 else x
 
 
+def _accumulator(ufunc: np.ufunc, x: Values) -> Any:
+    """Along most axes numpy adds one term after the other, which would cost a long float32 sum several digits."""
+    return np.result_type(x, np.float64) if ufunc is np.add and x.dtype.kind in "fc" else _wide(x).dtype
+
+
 def _reduce(ufunc: np.ufunc) -> Callable[..., Values]:
-    return lambda x, *, axes: ufunc.reduce(_wide(x), axes, _wide(x).dtype)
+    return lambda x, *, axes: ufunc.reduce(x, axes, _accumulator(ufunc, x))
 
 
 def _cumulative(ufunc: np.ufunc) -> Callable[..., Values]:
     def accumulate(x: Values, *, axis: int, reverse: bool) -> Values:
         flipped = (axis,) if reverse else ()
-        return np.flip(ufunc.accumulate(np.flip(_wide(x), flipped), axis, _wide(x).dtype), flipped)
+        return np.flip(ufunc.accumulate(np.flip(x, flipped), axis, _accumulator(ufunc, x)), flipped)
 
     return accumulate
 
