@@ -13,7 +13,7 @@ from .workers import BATCH, records
 class Score:
     def __init__(self):
         self.digests, self.counts, self.seconds, self.about = set(), Counter(), Counter(), {}
-        self.devices = defaultdict(Counter)
+        self.devices, self.planted = defaultdict(Counter), defaultdict(Counter)
 
     def add(self, record):
         self.seconds.update(record.get("seconds"))
@@ -23,6 +23,8 @@ class Score:
         self.counts["refused" if "refused" in record else "programs"] += 1
         self.counts["failed"] += bool(record.get("faults"))
         self.about |= record.get("about", {})
+        for name, caught in record.get("planted", {}).items():
+            self.planted[name].update(changed=1, caught=int(caught))
         for name, counts in record.get("counts", {}).items():
             undecided, total = counts.get("undecided", 0), sum(counts.values())
             self.devices[name].update(counts, programs=1, failed=int(name in record["faults"]))
@@ -30,7 +32,8 @@ class Score:
 
     def summary(self):
         seconds = {name: round(value) for name, value in self.seconds.items()}
-        return {"version": 1, **self.counts, "about": self.about, "devices": self.devices, "seconds": seconds}
+        parts = {"about": self.about, "devices": self.devices, "planted": self.planted, "seconds": seconds}
+        return {"version": 1, **self.counts, **parts}
 
 
 def report(record):
@@ -46,6 +49,9 @@ def _options():
     parser.add_argument("--devices", type=lambda text: text.split(","), default=["webgpu", "wasm", "numpy"])
     parser.add_argument("--host", choices=["node", "chromium"], default="node")
     parser.add_argument("--gpu-every", type=int, default=1, metavar="N", help="webgpu runs only every Nth program")
+    parser.add_argument(
+        "--plant", type=int, nargs="+", default=[], metavar="SEED", help="also tries planted faults on these seeds"
+    )
     parser.add_argument("--workers", type=int, default=1)
     parser.add_argument("--pin", action="store_true", help="keeps each worker on one core, on Linux")
     parser.add_argument("--seconds", type=float, default=float("inf"), help="stops, and reports, after this long")

@@ -1,18 +1,24 @@
 """Runs programs on JAX and on webjax's devices, and keeps the score."""
 
 import hashlib
+import re
 import time
 import traceback
 from collections import Counter
 
 from .judge import judge
 from .oracle import Answer
+from .planted import FAULTS
 from .program import donated_names, source
 from .shrinking import shrink
 
 
 class Refused(Exception):
     """JAX does not run this program."""
+
+
+def _bits(outcome):
+    return [values.tobytes() for call in outcome.get("calls", ()) for _, values in call]
 
 
 class Bench:
@@ -43,7 +49,7 @@ class Bench:
             self.seconds["jax"] += time.perf_counter() - started
             for subject in busy:
                 outcomes |= subject.receive()
-            self.seconds.update({name: outcome["seconds"] for name, outcome in outcomes.items()})
+            self.seconds.update({name: outcomes[name]["seconds"] for name in outcomes if "+" not in name})
 
     def verdicts(self, program, devices):
         answer, outcomes = self.outcomes(program, devices)
@@ -64,6 +70,18 @@ class Bench:
         except Exception:
             record["faults"]["fuzzer"] = traceback.format_exc(-6)
         return {**record, "program": program} if record["faults"] else record
+
+    def trial(self, program, faults):
+        """For each planted fault that changes the program's results, whether it is caught."""
+        faults = [name for name in faults if re.search(FAULTS[name].relevant, source(program))]
+        devices = {name: f"{FAULTS[name].device}+{name}" for name in faults}
+        answer, outcomes = self.outcomes(program, [*{FAULTS[name].device for name in faults}, *devices.values()])
+        caught = {}
+        for name, device in devices.items():
+            assert "planted.py" not in outcomes[device].get("error", ""), outcomes[device]["error"]
+            if _bits(outcomes[device]) != _bits(outcomes[FAULTS[name].device]):
+                caught[name] = bool(judge(answer, outcomes[device])[1])
+        return caught
 
     def shrunk(self, program, device, attempts=60):
         """The smallest program found that fails on `device`, and how it fails."""

@@ -1,5 +1,6 @@
 """Runs beside webjax, in CPython or Pyodide: asks for programs, runs them on its devices and posts the results."""
 
+import contextlib
 import pickle
 import sys
 import time
@@ -9,7 +10,7 @@ import warnings
 import jax
 import numpy as np
 
-from . import planted
+from .planted import planted
 from .prelude import on_device, on_host
 
 
@@ -37,7 +38,7 @@ def _outcome(task, name):
     device, _, fault = name.partition("+")
     started = time.perf_counter()
     try:
-        with jax.default_device(jax.devices(device)[0]), planted.fault(fault):
+        with jax.default_device(jax.devices(device)[0]), planted(fault) if fault else contextlib.nullcontext():
             outcome = {"calls": _run(task["source"], task["donated"])}
     except Exception:
         outcome = {"error": traceback.format_exc(-8)}

@@ -2,7 +2,8 @@
 
 equal       Within 4 ULP of JAX's, with the same NaNs, infinities and signs of zero. Integers and booleans are exact.
 rounding    Inside the range of JAX's own results under other roundings, widened by its width on each side.
-undecided   As before, but that range is over 5% of the value, or holds NaN, infinity or more than one integer.
+undecided   That range holds NaN, infinity or more than one integer. Or it is over 5% of the value, and the element is
+            within 16 widths of it.
 wrong       Anything else.
 """
 
@@ -13,6 +14,7 @@ import numpy as np
 SAMPLES = 40
 _EQUAL_ULPS = 4
 _DECIDED = 0.05
+_UNDECIDED_MARGIN = 16
 _EPSILON = {"float16": 2.0**-10, "bfloat16": 2.0**-7}
 
 
@@ -26,7 +28,7 @@ def _equal(got, expected, dtype, signed_zeros):
         return got == expected
     info = np.finfo(got.dtype)
     # One ULP of a 16-bit float is already a thousand times float32's.
-    allowed = abs(expected.astype(float)) * _EPSILON.get(dtype, _EQUAL_ULPS * info.eps)
+    allowed = np.maximum(abs(expected.astype(float)), info.tiny) * _EPSILON.get(dtype, _EQUAL_ULPS * info.eps)
     close = (abs(got.astype(float) - expected) <= allowed) & np.isfinite(expected)
     if dtype != "float16":
         close |= (abs(got) <= info.tiny) & (abs(expected) <= info.tiny)
@@ -52,9 +54,10 @@ def _judge_result(answer, number, got, counts):
         if got.dtype.kind == "f":
             width = high.astype(float) - low
             unstable = ~np.isfinite(width) & ~_equal(values, first, dtype, False)
-            inside = (width > 0) & (got >= low - width) & (got <= high + width)
-            same = _equal(got, values, dtype, signed_zeros)
             decided = ~unstable & (width <= _DECIDED * np.maximum(abs(low), abs(high)))
+            margin = np.where(decided, width, _UNDECIDED_MARGIN * width)
+            inside = (width > 0) & (got >= low - margin) & (got <= high + margin)
+            same = _equal(got, values, dtype, signed_zeros)
             if answer.differentiated:
                 # Whether 0 * inf comes up on the way to a derivative depends on the formula.
                 unstable |= np.isnan(values) | (np.isinf(values) & np.isnan(got))

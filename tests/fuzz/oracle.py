@@ -51,7 +51,7 @@ class Answer:
         """The results with other, equally valid, roundings. Sample 0 rounds every operation correctly."""
         while len(self._samples) <= number:
             with jax.enable_x64(True):
-                results = Perturbed(len(self._samples)).closed(self._jaxpr, self._args)
+                results = Perturbed(len(self._samples), self.differentiated).closed(self._jaxpr, self._args)
             self._samples.append(list(map(on_host, results)))
         return self._samples[number]
 

@@ -30,7 +30,7 @@ def _floats(rng, dtype, shape, fill):
     if fill == "whole":
         return np.floor(values * 7) - 3
     if fill == "wide":
-        return np.exp((values - 0.5) * 18) * _pick(rng, np.array([-1, 1]), shape)
+        return np.asarray((values + 1) * _pick(rng, np.outer([2.0**n for n in range(-13, 13)], [1, -1]).ravel(), shape))
     values = np.asarray(values * 2 + 0.25 if fill == "positive" else values * 4 - 2)
     if fill == "special":
         return _sprinkle(rng, values, np.array([np.nan, np.inf, -np.inf, 0.0, -0.0, 0.0, -0.0, 1, -1]))

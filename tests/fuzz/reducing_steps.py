@@ -116,6 +116,8 @@ def pool(b):
     x = b.operand("ffffi", rank=1, empty=False)
     moving = b.shuffled(range(x.ndim))[:2]
     slides = [_slide(b, n) if d in moving else (1, 1, (0, 0), 1, 1, n) for d, n in enumerate(x.shape)]
+    if any(window == 1 and spread > 1 for window, _, _, spread, _, _ in slides):
+        raise Unsuitable  # XLA forgets to spread such an axis.
     windows, strides, padding, spreads, dilations, shape = zip(*slides)
     plain = {*spreads, *dilations} == {1}
     # Among tied extrema, JAX's forward mode chooses differently from its reverse mode.

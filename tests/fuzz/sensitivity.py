@@ -13,7 +13,21 @@ _ARITHMETIC = {"add": np.add, "add_any": np.add, "sub": np.subtract, "mul": np.m
 _ROUNDED = {**_ARITHMETIC, "div": np.divide, "sqrt": np.sqrt, "square": np.square}
 """Off by one ULP at most: a device may fuse them, or multiply by a reciprocal."""
 _APPROXIMATE = {
-    *("exp", "exp2", "expm1", "log", "log1p", "logistic", "rsqrt", "cbrt", "pow", "integer_pow", "erf", "erfc"),
+    *(
+        "exp",
+        "exp2",
+        "expm1",
+        "log",
+        "log1p",
+        "logistic",
+        "one_minus_square",
+        "rsqrt",
+        "cbrt",
+        "pow",
+        "integer_pow",
+        "erf",
+        "erfc",
+    ),
     *("sin", "cos", "tan", "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh"),
 }
 _APPROXIMATE_ULPS = 8
@@ -31,7 +45,7 @@ _IN_NUMPY = {
     **_ARITHMETIC,
     "neg": np.negative,
     "select_n": lambda which, *cases: np.choose(which.astype(int), cases),
-    "reshape": lambda x, new_sizes, dimensions, **_: np.transpose(x, dimensions).reshape(new_sizes),
+    "reshape": lambda x, new_sizes, dimensions, **_: x.transpose(dimensions or range(x.ndim)).reshape(new_sizes),
     "squeeze": lambda x, dimensions: x.squeeze(tuple(dimensions)),
     "slice": lambda x, start_indices, limit_indices, strides: x[
         tuple(map(slice, start_indices, limit_indices, strides or [1] * x.ndim))
@@ -62,6 +76,10 @@ def _is_short(x):
     """Whether these are all small multiples of 1/16, whose sums are exact in any order."""
     x = x[np.isfinite(x)] * 16
     return np.array_equal(x, np.round(x))
+
+
+def _ulp(x, info):
+    return np.maximum(abs(x), float(info.tiny)) * float(info.eps)
 
 
 def _has_zeros(*, padding, lhs_dilation, **_):
@@ -105,8 +123,11 @@ def _bind_wide(eqn, args):
 class Perturbed:
     """One evaluation. Seed 0 adds no noise."""
 
-    def __init__(self, seed):
-        self.noisy, self.rng = seed > 0, np.random.default_rng(seed)
+    def __init__(self, seed, differentiated):
+        self.noisy, self.rng, self.may_flush = seed > 0, np.random.default_rng(seed), seed % 2
+        self.negative_zeros = (0.5, 1, 0)[seed % 3]
+        self.differentiated = differentiated
+        """Libraries order the terms and factors of a derivative differently, so each step of JAX's counts for less."""
 
     def closed(self, jaxpr, args):
         with np.errstate(all="ignore"):
@@ -143,9 +164,12 @@ class Perturbed:
         if name == "convert_element_type" and aval.dtype.itemsize == 2 and _is_inexact(np.empty(0, aval.dtype)):
             # A library may keep more precision than a 16-bit float has, and XLA does by default.
             wide = _wide(args[0])
-            error = np.where(wide.astype(aval.dtype) == wide, 0, abs(wide) * float(jnp.finfo(aval.dtype).eps))
+            error = np.where(wide.astype(aval.dtype) == wide, 0, _ulp(wide, jnp.finfo(aval.dtype)))
             return [self.rounded(wide, error, aval.dtype)]
         results = self.exact(eqn, args)
+        if name == "select_and_scatter_add" and np.isnan(args[1]).any():
+            # No element of a window with a NaN is its extremum, so any may take the gradient.
+            return [self.rounded(_wide(results[0]), 0, aval.dtype, True)]
         if _is_inexact(results[0]) and (any(part in name for part in _EXTREMES) or name == "rem"):
             results[0] = self.either_zero(results[0])
         if _is_inexact(results[0]) and name in ("convert_element_type", "rem"):
@@ -165,7 +189,9 @@ class Perturbed:
 
     def other_payloads(self, nans):
         bits = nans.view(f"u{nans.itemsize}")
-        return np.asarray(bits | self.rng.integers(0, 64, bits.shape, bits.dtype)).view(nans.dtype)
+        return np.asarray(bits | self.rng.integers(0, 2 ** jnp.finfo(nans.dtype).nmant, bits.shape, bits.dtype)).view(
+            nans.dtype
+        )
 
     def either_zero(self, x):
         if not self.noisy:
@@ -173,11 +199,11 @@ class Perturbed:
         if x.dtype.kind == "c":
             both = self.either_zero(np.stack([x.real, x.imag], -1))
             return np.ascontiguousarray(both).view(x.dtype)[..., 0]
-        return np.where((x == 0) & (self.rng.random(x.shape) < 0.5), -x, x)
+        return np.where((x == 0) & (np.signbit(x) != (self.rng.random(x.shape) < self.negative_zeros)), -x, x)
 
     def flushed(self, x):
         """Any device may flush subnormal numbers, as XLA does. float16 computes in float32, and keeps its own."""
-        if not self.noisy or x.dtype == np.float16 or self.rng.random() < 0.5:
+        if not self.may_flush or x.dtype == np.float16 or self.rng.random() < 0.5:
             return x
         return np.where(abs(x) < jnp.finfo(x.dtype).tiny, x * x.dtype.type(0), x)
 
@@ -187,6 +213,8 @@ class Perturbed:
             # The ends of the range are the likeliest to cross a discontinuity.
             noise = np.clip(self.rng.uniform(-2, 2, (2, *wide.shape)), -1, 1) * error
             moved = wide + (noise[0] + 1j * noise[1] if wide.dtype.kind == "c" else noise[0])
+            # Where terms cancel to within their error, they may also cancel exactly.
+            moved = np.where((abs(wide) <= error) & (self.rng.random(wide.shape) < 0.25), 0, moved)
             wide = np.where((error > 0) & np.isfinite(moved), moved, wide)
             if np.any(unspecified):
                 anything = self.rng.choice([np.nan, np.inf, -np.inf, 0, 1, -1], (2, *wide.shape))
@@ -200,9 +228,18 @@ class Perturbed:
         wide = np.asarray(_ROUNDED[name](*wide_args)) if name in _ROUNDED else _bind_elementwise(eqn, wide_args)
         ulps = 1 if info.bits == 16 or (name in _ROUNDED and not is_complex) else _APPROXIMATE_ULPS
         exact = wide.astype(dtype) == wide if info.bits < 64 else wide * 256 == np.round(wide * 256)
-        error = np.where(exact & (abs(wide) < 2**40), 0, abs(wide) * ulps * float(info.eps))
-        if not is_complex or name in ("add", "add_any", "sub"):
-            return self.rounded(wide, error, dtype)
+        error = np.where(exact & (abs(wide) < 2**40), 0, ulps * _ulp(wide, info))
+        is_sum = name in ("add", "add_any", "sub")
+        if is_sum and self.differentiated and not all(map(_is_short, wide_args)):
+            error = np.where((wide_args[0] == 0) | (wide_args[1] == 0), 0, _ulp(sum(map(abs, wide_args)), info))
+        if not is_complex or is_sum:
+            # A fused product does not overflow, and neither may another formula for a derivative.
+            lost = (
+                np.isfinite(wide) & (abs(wide) > float(info.max)) & (self.differentiated or name in ("mul", "square"))
+            )
+            if self.differentiated and name == "integer_pow":
+                lost |= (wide != 0) & (abs(wide) < float(info.tiny))
+            return self.rounded(wide, error, dtype, lost)
         # No standard fixes complex results with infinite parts, and the usual formulas square the magnitudes.
         sizes = [abs(x) for x in (*wide_args, wide)]
         extreme = sum(~(x < float(info.max) ** 0.5) | ((x > 0) & (x < float(info.tiny) ** 0.5)) for x in sizes)

@@ -9,6 +9,7 @@ import time
 from collections import deque
 
 from .generator import generate
+from .planted import FAULTS
 from .subject import Subject
 
 BATCH = 50
@@ -44,6 +45,8 @@ def _work(options, number, pipe):
                 if options.shrink and (device := next(iter(record["faults"]), None)) in devices:
                     record["program"], fault = bench.shrunk(program, device, options.shrink)
                     record |= {"original": program, "shrunk": fault}
+                if seed in options.plant and record["counts"] and not record["faults"]:
+                    record["planted"] = bench.trial(program, FAULTS)
                 about = {name: kind for subject in subjects for name, kind in subject.kinds.items()} | {"jax": VERSION}
                 pipe.send({**record, "seed": seed, "seconds": bench.seconds, "about": about})
                 bench.seconds.clear()
