@@ -16,9 +16,12 @@ from webjax import weights
 # What a JavaScript library has to do at the least: get the whole file, keep it, and copy each tensor to the device.
 plain = run_js("""async (url, device, cached) => {
   const cache = await caches.open("plain");
-  const response = cached ? await cache.match(url) : await fetch(url, { cache: "no-store" });
-  const stored = cached || cache.put(url, response.clone());
-  const file = await response.arrayBuffer();
+  const part = 32 << 20;  // A private window, which this is, refuses one large response.
+  const parts = async () => Promise.all((await cache.matchAll()).map((response) => response.blob()));
+  const file = await (cached ? new Blob(await parts()) : await fetch(url, { cache: "no-store" })).arrayBuffer();
+  for (let start = 0; !cached && start < file.byteLength; start += part) {
+    await cache.put(`${url}?${start}`, new Response(new Uint8Array(file).subarray(start, start + part)));
+  }
   const length = new DataView(file).getUint32(0, true);
   const { __metadata__, ...tensors } = JSON.parse(new TextDecoder().decode(new Uint8Array(file, 8, length)));
   const buffers = Object.values(tensors).map(({ data_offsets: [begin, end] }) => {
@@ -28,7 +31,7 @@ plain = run_js("""async (url, device, cached) => {
     device.queue.writeBuffer(buffer, 0, bytes);
     return buffer;
   });
-  await Promise.all([stored, device?.queue.onSubmittedWorkDone()]);
+  await device?.queue.onSubmittedWorkDone();
   for (const buffer of buffers) buffer.destroy?.();
 }""")
 url, rounds, (device,) = sys.argv[1], int(sys.argv[2]), jax.devices()

@@ -19,9 +19,9 @@ SETUP = """
 import os, warnings
 import jax, jax.numpy as jnp, numpy as np
 from webjax import weights
-from webjax.transfer import download, streams
+from webjax.transfer import browser, download, streams
 os.environ["HF_ENDPOINT"] = {url!r}
-download.PAUSES = (0.001,) * 4
+download.PAUSES, browser.PART_BYTES = (0.001,) * 4, 1 << 20
 
 def shift_of(tensors):
     (shift,) = np.unique(np.asarray(tensors["w"]) - np.arange(500_000))
@@ -73,8 +73,9 @@ def test_the_heap_grows_by_about_the_largest_tensor(python, hub, tmp_path):
     hub.add_repository("owner/large", tmp_path)
     growth, last = python("""
         from pyodide_js import _module
-        before = _module.HEAPU8.length
+        before, browser.PART_BYTES = _module.HEAPU8.length, 32 << 20
         large = weights.load("owner/large")
+        browser.PART_BYTES = 1 << 20
         growth = _module.HEAPU8.length - before
         assert {x.device.name for x in large.values()} == {"webgpu"}
         growth, {name: float(large.pop(name)[-1]) for name in list(large)}
@@ -148,6 +149,17 @@ def test_a_broken_download_resumes(python, hub, ranges):
     assert "bytes=1200000-" in hub.ranges_asked("/resolve/a")
     hub.online = False
     assert python(f"shift_of(await weights.load_async({url!r}))") == 0
+
+
+def test_a_copy_that_lost_a_part_is_replaced_and_a_smaller_file_frees_its_parts(python, hub):
+    url = hub.add("/a", OLD * 2)
+    size = f"len(weights.read({url!r}))"
+    assert python(size) == 2 * len(OLD)
+    python.page.evaluate("caches.open('webjax-downloads-v1').then(async (c) => c.delete((await c.keys())[1]))")
+    assert python(size) == 2 * len(OLD)
+    assert cached(python) > 2
+    hub.add("/a", b"{}")
+    assert (python(size), cached(python)) == (2, 2)
 
 
 def test_two_versions_are_never_joined(python, hub):
