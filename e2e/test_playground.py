@@ -203,6 +203,11 @@ pyodide.ffi.create_proxy(x)
     assert set(growth(after, measure(app.page), 3)) >= leaked | {"proxies of JavaScript objects"}
 
 
+def test_program_that_names_an_examples_data_gets_it(app):
+    size = (ROOT / "examples/sonnets.txt").stat().st_size
+    assert app.run("import pathlib\nlen(pathlib.Path(__file__).with_name('sonnets.txt').read_bytes())") == str(size)
+
+
 def test_library_installs_when_imported_with_progress(app):
     app.page.evaluate("""() => {
       const status = document.querySelector("#status");
