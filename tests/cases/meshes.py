@@ -33,7 +33,8 @@ def what_meshes_and_specs_say_of_themselves():
 def placing_and_constraining_change_no_value(x):
     rows = NamedSharding(automatic(), P("data"))
     f = jax.jit(lambda x: lax.with_sharding_constraint({"y": x * 2}, rows), in_shardings=rows, out_shardings=rows)
-    return f(jax.device_put(x, rows))
+    whole = lambda row: lax.with_sharding_constraint(row, NamedSharding(automatic(), P()))
+    return f(jax.device_put(x, rows)), jax.vmap(whole, spmd_axis_name="data")(x)
 
 
 @behaviour("meshes", f32(2, 3))
@@ -62,6 +63,15 @@ def pmap_averages_gradients(x, w):
     return jax.pmap(step, "i", in_axes=(0, None, None), out_axes=(1, None), static_broadcasted_argnums=2)(x, w, 2)
 
 
+@behaviour("meshes", f32(2, 3))
+def a_placed_array_remembers_its_spec(x):
+    rows = NamedSharding(automatic(), P("data"))
+    mapped = jax.shard_map(jnp.sin, mesh=automatic(), in_specs=P(), out_specs=P("data"))
+    return [
+        repr(y.sharding.spec) for y in (jax.device_put(x, rows), jax.jit(jnp.sin, out_shardings=rows)(x), mapped(x))
+    ]
+
+
 @behaviour("meshes")
 def arrays_from_the_parts_that_each_device_holds():
     rows, data = NamedSharding(automatic(), P("data")), np.arange(6, dtype=np.float32).reshape(2, 3)
@@ -80,6 +90,6 @@ raises(
 )
 note(
     "jax.sharding",
-    "A mesh has one device. Shardings are checked and change no value, and arrays do not remember them: `x.sharding` "
-    "is a `SingleDeviceSharding`, and `jax.typeof(x)` names no mesh axes.",
+    "A mesh has one device, and shardings change no value. An array remembers the one that it was placed with, but "
+    "results computed from it do not, and `jax.typeof(x)` names no mesh axes.",
 )

@@ -95,10 +95,12 @@ def splitting_saving_and_describing(x):
 
 @behaviour("sharding", f32(2, 3))
 def annotations_on_a_mesh_of_one_device(x):
-    with jax.set_mesh(jax.make_mesh((1, 1), ("data", "model"), (jax.sharding.AxisType.Auto,) * 2)):
+    mesh = jax.make_mesh((1, 1), ("data", "model"), (jax.sharding.AxisType.Auto,) * 2)
+    with jax.set_mesh(mesh):
         annotated = nnx.with_partitioning(nnx.initializers.ones, (None, "model"))
         model = nnx.jit(lambda: nnx.Linear(3, 2, kernel_init=annotated, rngs=nnx.Rngs(0)))()
-        return model(x), repr(nnx.get_partition_spec(nnx.state(model))["kernel"].get_value())
+        mapped = nnx.shard_map(lambda model, x: model(x), mesh=mesh, in_specs=(jax.P(), jax.P()), out_specs=jax.P())
+        return mapped(model, x), repr(nnx.get_partition_spec(nnx.state(model))["kernel"].get_value())
 
 
 @raises("trace state", f32(3), match="trace level")

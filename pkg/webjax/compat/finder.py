@@ -15,15 +15,8 @@ _ASSEMBLED = {name.rsplit(".", up)[0] for name in (*SERVED, *UNAVAILABLE) for up
 _VERSIONED = ("jax", "jax.version", "jax.lib", "jaxlib", "jaxlib.version")
 
 
-def _own_name(name: str) -> str | None:
-    """The public module of webjax that `name` is, if any."""
-    parent, _, last = name.rpartition(".")
-    if not name.startswith("jax.") or name.split(".")[1] not in PUBLIC or last.startswith("_"):
-        return None
-    is_package = hasattr(sys.modules.get(parent), "__path__")
-    if not is_package or (parent in _ASSEMBLED and parent not in ("jax", "jax.experimental")):
-        return None
-    return f"web{name}" if importlib.util.find_spec(f"web{name}") else None
+def _is_public(name: str) -> bool:
+    return name.startswith("jax.") and name.split(".")[1] in PUBLIC and bool(importlib.util.find_spec(f"web{name}"))
 
 
 def _assemble(module: ModuleType) -> None:
@@ -71,7 +64,7 @@ class Finder:
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         loader: Any = self
-        return ModuleSpec(name, loader, is_package=True) if name in _ASSEMBLED or _own_name(name) else None
+        return ModuleSpec(name, loader, is_package=True) if name in _ASSEMBLED or _is_public(name) else None
 
     def create_module(self, spec: ModuleSpec) -> None:
         return None

@@ -17,8 +17,9 @@ _SMALL_BYTES = 1024
 class DeviceArray(ConcreteArray):
     """A committed array was placed by the user, and programs that use it run there. Others move where needed."""
 
-    __slots__ = ("_arriving", "_held", "buffer", "committed", "device")
+    __slots__ = ("_arriving", "_held", "_sharding", "buffer", "committed", "device")
     is_fully_addressable = is_fully_replicated = True
+    _sharding: Any
 
     def __init__(self, aval: ShapedArray, device: Device, buffer: Buffer, committed: bool = False) -> None:
         self.aval, self.device, self.buffer, self.committed = aval, device, buffer, committed
@@ -90,8 +91,9 @@ class DeviceArray(ConcreteArray):
         return {self.device}
 
     @property
-    def sharding(self) -> SingleDeviceSharding:
-        return SingleDeviceSharding(self.device)
+    def sharding(self) -> Any:
+        """The sharding that the array was placed with, if any. Results computed from it do not inherit that."""
+        return getattr(self, "_sharding", None) or SingleDeviceSharding(self.device)
 
     @property
     def addressable_shards(self) -> list[Shard]:

@@ -252,6 +252,17 @@ class Jitted:
         return self.trace(*args, **kwargs).lower()
 
 
+class _Placing(Jitted):
+    """A jitted function whose results remember `out_shardings`."""
+
+    out_shardings: Any
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        from webjax.transforms.meshes import constrain
+
+        return constrain("jit: out_shardings", super().__call__(*args, **kwargs), self.out_shardings)
+
+
 def refuse_options(compiler_options: Any) -> None:
     if compiler_options:
         raise NotImplementedError("compiler_options are XLA's, and have no meaning on webjax's devices.")
@@ -297,7 +308,11 @@ def jit(
         static = _Selection.of(fun, static_argnums, static_argnames, "static")
         donated = _Selection.of(fun, donate_argnums, donate_argnames, "donate")
         where = device or backend
-        return Jitted(fun, static, donated, resolve_device(where) if where else None)
+        if out_shardings is None:
+            return Jitted(fun, static, donated, resolve_device(where) if where else None)
+        placing = _Placing(fun, static, donated, resolve_device(where) if where else None)
+        placing.out_shardings = out_shardings
+        return placing
 
     return decorate if fun is None else decorate(fun)
 

@@ -66,10 +66,12 @@ def get_mesh() -> Mesh | AbstractMesh:
     return active.mesh or NO_MESH
 
 
-def _constrain(who: str, tree: Any, shardings: Any) -> Any:
+def constrain(who: str, tree: Any, shardings: Any) -> Any:
+    """Checks `shardings`, a pytree prefix of `tree`. Outside transformations it also places the arrays."""
+
     def place(x: Any, sharding: Any) -> Any:
-        device = None if sharding is None else as_sharding(who, sharding, get_aval(x).shape)._device
-        return device_put(x, device) if device and current.get() is eval_trace else ops.as_array(x)
+        sharding = None if sharding is None else as_sharding(who, sharding, get_aval(x).shape)
+        return device_put(x, sharding) if sharding and current.get() is eval_trace else ops.as_array(x)
 
     leaves, treedef = tree_flatten(tree)
     return treedef.unflatten(map(place, leaves, broadcast_prefix(shardings, treedef)))
@@ -77,12 +79,12 @@ def _constrain(who: str, tree: Any, shardings: Any) -> Any:
 
 def with_sharding_constraint(x: Any, shardings: Any) -> Any:
     """`x`, on the device of `shardings`, which may be a pytree prefix of it. Under a transformation nothing moves."""
-    return _constrain("with_sharding_constraint", x, shardings)
+    return constrain("with_sharding_constraint", x, shardings)
 
 
 def reshard(xs: Any, out_shardings: Any) -> Any:
     """The same as `with_sharding_constraint`, for explicit axes."""
-    return _constrain("reshard", xs, out_shardings)
+    return constrain("reshard", xs, out_shardings)
 
 
 def with_axis_type(kind: AxisType, f: Any, axes: Any, mesh: AbstractMesh | None = None) -> Callable[..., Any]:

@@ -6,21 +6,20 @@ from typing import Any
 
 from webjax import primitives as ops
 from webjax.core.array import get_aval
-from webjax.core.meshes import AxisType, NamedSharding, active, as_sharding
-from webjax.core.tree import PyTreeDef, broadcast_prefix, tree_flatten, tree_map
+from webjax.core.meshes import AxisType, NamedSharding, active
+from webjax.core.tree import FlatCall, PyTreeDef, broadcast_prefix, tree_flatten
 from webjax.transforms.arguments import as_tuple, check_callable, only_of, output_arrays, positions, wraps
 from webjax.transforms.jit import jit
-from webjax.transforms.meshes import with_axis_type
+from webjax.transforms.meshes import constrain, with_axis_type
 from webjax.transforms.vmap import vmap
 
 
-def _under_axes(names: Sequence[Hashable], call: Callable[[], Any]) -> Any:
-    """`call()`, in which collectives may use these names."""
+def _under_axes(names: Sequence[Hashable], flat: FlatCall, leaves: Sequence[Any]) -> list[Any]:
+    """`flat(*leaves)`, in which collectives may use these names."""
     if not names:
-        leaves, tree = tree_flatten(call())
-        return tree.unflatten(output_arrays(leaves, "The mapped function"))
-    stacked = vmap(lambda: _under_axes(names[1:], call), (), axis_name=names[0], axis_size=1)()
-    return tree_map(lambda x: ops.squeeze(x, [0]), stacked)
+        return output_arrays(flat(*leaves), "The mapped function")
+    stacked = vmap(lambda: _under_axes(names[1:], flat, leaves), (), axis_name=names[0], axis_size=1)()
+    return [ops.squeeze(x, [0]) for x in stacked]
 
 
 def _each(prefix: Any, tree: PyTreeDef, option: str) -> list[Any]:
@@ -67,11 +66,12 @@ def pmap(
         axes = _each(([in_axes[i] for i in chosen] if listed else in_axes, 0), tree, "pmap: in_axes")
         if all(axis is None for axis in axes):
             raise ValueError("pmap: no argument is mapped. Give at least one in_axes that is not None.")
-        rows, named = tree.unflatten(map(_only_row, leaves, axes))
-        call = functools.partial(only_of(fun, args, named, chosen), *rows)
-        outputs, tree = tree_flatten(_under_axes([] if axis_name is None else [axis_name], call))
-        axes = _each(out_axes, tree, "pmap: out_axes")
-        return tree.unflatten(x if axis is None else ops.batch_at(x, None, 1, axis) for x, axis in zip(outputs, axes))
+        flat = FlatCall(lambda rows, named: only_of(fun, args, named, chosen)(*rows), tree)
+        outputs = _under_axes([] if axis_name is None else [axis_name], flat, list(map(_only_row, leaves, axes)))
+        axes = _each(out_axes, flat.out_tree, "pmap: out_axes")
+        return flat.out_tree.unflatten(
+            x if axis is None else ops.batch_at(x, None, 1, axis) for x, axis in zip(outputs, axes)
+        )
 
     mapped.__name__ = getattr(fun, "__name__", "pmap")
     device = devices[0] if devices else None
@@ -94,21 +94,22 @@ def shard_map(
     check_callable(f, "shard_map")
 
     def mapped(*args: Any) -> Any:
-        axes = (mesh or active.abstract).abstract_mesh
-        if axes.empty or not set(axis_names) <= set(axes.axis_names):
+        whole = mesh or active.mesh or active.abstract
+        if whole.empty or not set(axis_names) <= set(whole.axis_names):
             raise ValueError(f"shard_map needs a mesh with the axes {set(axis_names)}. Pass one, or call jax.set_mesh.")
 
-        def checked(values: Any, specs: Any, option: str) -> Any:
-            leaves, tree = tree_flatten(values)
-            for x, spec in zip(leaves, _each(specs, tree, f"shard_map: {option}")):
-                if spec is not None:
-                    as_sharding(f"shard_map: {option}", NamedSharding(axes, spec), get_aval(x).shape)
-            return values
+        def placed(leaves: Sequence[Any], tree: PyTreeDef, specs: Any, option: str) -> Any:
+            shardings = [spec if spec is None else NamedSharding(whole, spec) for spec in _each(specs, tree, option)]
+            return constrain(option, list(leaves), shardings)
 
-        checked(args, tuple(in_specs) if isinstance(in_specs, list) else in_specs, "in_specs")
-        names = [name for name in axes.axis_names if name in (axis_names or axes.axis_names)]
-        call = functools.partial(with_axis_type(AxisType.Manual, f, names, axes), *args)
-        return checked(_under_axes(names, call), out_specs, "out_specs")
+        leaves, tree = tree_flatten(args)
+        leaves = placed(
+            leaves, tree, tuple(in_specs) if isinstance(in_specs, list) else in_specs, "shard_map: in_specs"
+        )
+        names = [name for name in whole.axis_names if name in (axis_names or whole.axis_names)]
+        flat = FlatCall(with_axis_type(AxisType.Manual, f, names, whole.abstract_mesh), tree)
+        outputs = _under_axes(names, flat, leaves)
+        return flat.out_tree.unflatten(placed(outputs, flat.out_tree, out_specs, "shard_map: out_specs"))
 
     return wraps(f, mapped)
 

@@ -72,21 +72,21 @@ device_put_p.def_linear(
 device_put_p.def_batching(lambda args, dims, **params: (device_put_p.bind(*args, **params), dims[0]))
 
 
-def _device_of(place: Any, x: Any) -> Device | None:
-    if isinstance(place, (Device, str)):
-        return resolve_device(place)
-    from webjax.core.meshes import as_sharding
+def _put(x: Any, place: Any, donate: bool) -> Any:
+    if place is not None and not isinstance(place, (Device, str)):
+        from webjax.core.meshes import as_sharding
 
-    try:
-        return as_sharding("device_put", place, get_aval(x).shape)._device
-    except TypeError:
-        raise ValueError(
-            f"device_put: a device is one of jax.devices(), its name or a sharding. Got {place!r}."
-        ) from None
-
-
-def _put(x: Any, device: Any, donate: bool) -> Any:
-    device = _home(x) if device is None else _device_of(device, x)
+        try:
+            sharding = as_sharding("device_put", place, get_aval(x).shape)
+        except TypeError:
+            raise ValueError(
+                f"device_put: a device is one of jax.devices(), its name or a sharding. Got {place!r}."
+            ) from None
+        placed = _put(x, sharding._device, donate)
+        if type(placed) is DeviceArray:
+            placed._sharding = sharding
+        return placed
+    device = _home(x) if place is None else resolve_device(place)
     if isinstance(x, Tracer):
         return ops.as_array(x) if device is None else device_put_p.bind(x, device=device, source=_home(x))
     if donate and type(x) is DeviceArray:

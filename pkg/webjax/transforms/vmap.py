@@ -49,10 +49,9 @@ def vmap(
     """Maps `fun` over an axis of its arguments, as one batched computation.
 
     `in_axes` and `out_axes` are an int, None, or a pytree prefix of those. Keyword arguments are mapped over axis 0.
+    `spmd_axis_name` says how to split the mapped axis among devices, and on one device changes nothing.
     """
     check_callable(fun, "vmap")
-    if spmd_axis_name is not None:
-        raise NotImplementedError("vmap: spmd_axis_name needs a mesh of devices, and webjax runs on one.")
     in_axes = tuple(in_axes) if isinstance(in_axes, list) else in_axes
     if not (in_axes is None or isinstance(in_axes, (int, tuple))) or any(
         type(a) is not int for a in tree_leaves((in_axes, out_axes))
