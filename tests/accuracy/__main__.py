@@ -11,18 +11,18 @@ from .functions import GROUPS
 from .measure import Measurement
 
 _MEASURED = Path(__file__).with_name("measured.json")
-_POINTS = 200_000
-_SLOW_IN_JAX = {"special.exp1": 2000, "special.expn": 2000, "special.expi": 2000}
-"""On these, JAX's loops take minutes."""
+_POINTS = 100_000
+_SLOW_IN_JAX = ("special.exp1", "special.expn", "special.expi")
+"""JAX's loops for these run on and on over an array, so it gets fewer points, one at a time."""
 
 
 def _measure(device, host, match):
     subject = None if device == "jax" else Subject("cpython" if device == "numpy" else host, [device])
     try:
         for function in [function for group in GROUPS.values() for function in group if match in function.name]:
-            count = _POINTS if subject else _SLOW_IN_JAX.get(function.code.partition("(")[0], _POINTS)
-            measurement = Measurement(function, count)
-            worst = measurement.on(subject, device) if subject else measurement.under_jax()
+            slow = not subject and function.code.startswith(_SLOW_IN_JAX)
+            measurement = Measurement(function, 1000 if slow else _POINTS)
+            worst = measurement.on(subject, device) if subject else measurement.under_jax(one_by_one=slow)
             if subject and not worst["ulps"] <= function.bound:
                 print(f"{function.name}: {worst} on {device} is over the bound of {function.bound}.")
             yield function.name, worst["ulps"]

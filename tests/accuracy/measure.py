@@ -46,7 +46,8 @@ class Measurement:
         assert "error" not in outcome, f"{self.function.name}: {outcome['error']}"
         return self.worst(outcome["calls"][-1][0][1])
 
-    def under_jax(self):
+    def under_jax(self, one_by_one=False):
         names = {}
         exec(self.source, names)
-        return self.worst(np.asarray(names["f"](*self.points)[0]))
+        results = [names["f"](*point)[0] for point in zip(*self.points)] if one_by_one else names["f"](*self.points)[0]
+        return self.worst(np.asarray(results))

@@ -2,7 +2,6 @@
 
 import contextlib
 import itertools
-import os
 from unittest.mock import patch
 
 import jax
@@ -11,7 +10,7 @@ import numpy as np
 from jax import lax
 
 from tests.cases._kernels import PROGRAMS
-from tests.device._programs import assert_same_as_numpy_device, random_program
+from tests.device._programs import assert_same_as_numpy_device
 from tests.harness import only_on
 from tests.harness.specs import substitute
 from webjax.compiler.graph import Target
@@ -92,22 +91,6 @@ def test_rival_tilings_are_timed_once_and_agree_to_the_bit():
 @only_on("webgpu")
 def test_tuned_loops_in_one_shader():
     check_tuned("loop in one shader", "while in one shader", "many small carries", "nested control in one shader")
-
-
-@only_on("webgpu", "wasm")
-def test_random_programs_agree_with_the_numpy_device():
-    first, count = map(int, os.environ.get("WEBJAX_FUZZ", "0,30").split(","))
-    for seed in range(first, first + count):
-        program, args = random_program(seed)
-        if seed % 3 == 0:
-            assert_same_as_numpy_device(program, args, f"seed {seed}")
-        elif seed % 3 == 1:
-            batch = np.stack([args[0], -args[0], args[0] % 2], -1)
-            assert_same_as_numpy_device(jax.vmap(program, (-1, None)), [batch, args[1]], f"vmap, seed {seed}")
-        else:
-            # Ties in max and min share a gradient, so it is not whole.
-            gradient = jax.grad(lambda *xs, program=program: sum((y * y).sum() for y in program(*xs)), (0, 1))
-            assert_same_as_numpy_device(gradient, args, f"grad, seed {seed}", rtol=1e-3)
 
 
 @only_on("webgpu")

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from tests.device._programs import assert_same_as_numpy_device, random_program, whole_numbers
+from tests.device._programs import assert_same_as_numpy_device, whole_numbers
 from tests.harness import expect_error, only_on
 
 
@@ -71,11 +71,8 @@ def test_sorting_is_stable_and_uses_all_bits_of_a_key():
 
 
 @only_on("wasm")
-def test_random_programs_agree_with_the_numpy_device_in_64_bits():
+def test_contractions_in_64_bits():
     with jax.enable_x64(True):
-        for seed in range(1000, 1012):
-            program, args = random_program(seed)
-            assert_same_as_numpy_device(program, [x.astype(np.float64) for x in args], f"seed {seed}")
         check(jnp.matmul, (45, 150), (150, 131), dtype=np.float64)
         check(jnp.matmul, (45, 50), (50, 31), dtype=np.int64)
 

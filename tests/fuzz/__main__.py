@@ -22,6 +22,8 @@ class Score:
         self.digests.add(record["digest"])
         self.counts["refused" if "refused" in record else "programs"] += 1
         self.counts["failed"] += bool(record.get("faults"))
+        if record.get("reproduced") is not None:
+            self.counts.update(sampled=1, reproduced=int(record["reproduced"]))
         self.about |= record.get("about", {})
         for name, caught in record.get("planted", {}).items():
             self.planted[name].update(changed=1, caught=int(caught))

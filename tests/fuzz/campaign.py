@@ -56,13 +56,14 @@ class Bench:
         started = time.perf_counter()
         verdicts = {name: judge(answer, outcome) for name, outcome in outcomes.items()}
         self.seconds["sensitivity"] += time.perf_counter() - started
-        return verdicts
+        return verdicts, answer.is_reproduced()
 
     def record(self, program, devices):
         """What became of a program, as JSON data. The program is in it unless all went well."""
         record = {"digest": hashlib.sha256(source(program).encode()).hexdigest()[:12], "counts": {}, "faults": {}}
         try:
-            for name, (counts, fault) in self.verdicts(program, devices).items():
+            verdicts, record["reproduced"] = self.verdicts(program, devices)
+            for name, (counts, fault) in verdicts.items():
                 record["counts"][name] = counts
                 record["faults"] |= {name: fault} if fault else {}
         except Refused as error:

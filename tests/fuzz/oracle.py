@@ -20,6 +20,7 @@ os.environ |= {"JAX_PLATFORMS": "cpu", "JAX_TRACEBACK_IN_LOCATIONS_LIMIT": "0", 
 
 import jax
 import jax.extend.backend
+import numpy as np
 
 from .prelude import on_host
 from .program import is_differentiated, source
@@ -46,6 +47,12 @@ class Answer:
             traced = jax.jit(lambda *args: names["f"](*args)).trace(*self._args)
             self.results = [(x.dtype.name, on_host(x)) for x in traced.lower().compile()(*self._args)]
         self._jaxpr, self._samples = traced.jaxpr, []
+
+    def is_reproduced(self):
+        """Whether sample 0, if it was needed, mostly agrees with the compiled program. This checks the sampler."""
+        if self._samples:
+            pairs = zip(self.results, self._samples[0])
+            return all(np.isclose(x, y, 0.05, 1e-3, equal_nan=True).sum() >= 0.75 * x.size for (_, x), y in pairs)
 
     def sample(self, number):
         """The results with other, equally valid, roundings. Sample 0 rounds every operation correctly."""
