@@ -54,7 +54,7 @@ export function spawnSandbox(port, site, fail) {
   const blocked = `Could not start the sandbox. ${BLOCKED}`;
   const script = `onmessage = ({ data, ports: [port] }) => import((${link})(data, {})).then(
     ({ serve }) => serve(port, true),
-    () => port.postMessage({ method: "crash", args: [${JSON.stringify(blocked)}] }));`;
+    (error) => port.postMessage({ method: "crash", args: [${JSON.stringify(blocked)} + " " + error] }));`;
   const sources = site.then((files) => gather(ENTRY, (path) => files.read(path)));
   sources.catch((error) => fail(error.message));
 

@@ -49,6 +49,10 @@ export function serve(port, sandboxed) {
     const output = new Output(page, signals);
     const folder = new Folder(pyodide.FS, (name, content) => page.tell("file", [name, content]));
     watchForCrash(pyodide, (why) => (output.flush(), page.tell("crash", [why])));
+    self.onunhandledrejection = (event) => {
+      event.preventDefault();
+      output.write("stderr", `Unhandled JavaScript rejection: ${event.reason}\n`);
+    };
     pyodide.setStdin({ stdin: () => null });
     pyodide.setStdout(output.descriptor("stdout"));
     pyodide.setStderr(output.descriptor("stderr"));
@@ -122,6 +126,9 @@ export function serve(port, sandboxed) {
  */
 function watchForCrash(pyodide, report) {
   Reflect.get(pyodide, "_api").on_fatal = (/** @type {any} */ error) => {
+    // From here on everything throws, and the page has heard why.
+    self.onerror = () => true;
+    self.onunhandledrejection = (event) => event.preventDefault();
     let why = `Python crashed: ${error?.message ?? error}`;
     if (typeof error?.status === "number") why = `Python exited with status ${error.status}`;
     else if (/call stack|too much recursion/i.test(why))

@@ -41,7 +41,7 @@ export class Output {
    * @param {string} stream
    * @param {string} text
    */
-  #write(stream, text) {
+  write(stream, text) {
     if (stream !== this.#stream) this.flush();
     this.#stream = stream;
     this.#text += text;
@@ -75,7 +75,7 @@ export class Output {
     const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
     return {
       write: (/** @type {Uint8Array} */ bytes) => {
-        this.#write(stream, decoder.decode(bytes, { stream: true }));
+        this.write(stream, decoder.decode(bytes, { stream: true }));
         return bytes.length;
       },
     };
