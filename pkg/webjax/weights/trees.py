@@ -108,7 +108,7 @@ class TreeLoader(Loader):
 
     def prepare(self, file: str, entries: Sequence[Entry], metadata: dict[str, str]) -> None:
         self.file, stored = file, {entry.name: entry for entry in entries}
-        plain = {"version": VERSION, "leaves": [{"name": name, "kind": "array"} for name in stored]}
+        plain: Any = {"version": VERSION, "leaves": [{"name": name, "kind": "array"} for name in stored]}
         try:
             self.layout: Any = json.loads(metadata[KEY]) if KEY in metadata else plain
             if (version := self.layout["version"]) == VERSION:
