@@ -9,7 +9,7 @@ from webjax.runtime import dispatch
 
 
 def _report() -> None:
-    import _webjax_host  # type: ignore[import-not-found]
+    import _webjax_host
     from js import JSON
 
     _webjax_host.send(JSON.parse(json.dumps({"type": "editor.record", **_recorder.summary()})))
