@@ -15,6 +15,7 @@ for title in SERVED:
     module = importlib.import_module(title)
     for name in [*module.__all__, *" ".join(SERVED[title].values()).replace("*", "").split()]:
         getattr(module, name)
+    assert not hasattr(module, "absent") and not hasattr(module, "Any"), title
 for title, groups in UNAVAILABLE.items():
     for reason, names in groups.items():
         for name in names.split():

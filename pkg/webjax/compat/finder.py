@@ -31,7 +31,9 @@ def _assemble(module: ModuleType) -> None:
         return [*homes, *reasons, *(filter(is_exported, importlib.import_module(whole).__all__) if whole else ())]
 
     def is_exported(name: str) -> bool:
-        return not name.startswith("_") and (whole != "webjax" or importlib.util.find_spec(f"webjax.{name}") is None)
+        """Hides webjax's own packages, such as the compiler."""
+        is_public = name.isidentifier() and not name.startswith("_")
+        return is_public and (whole != "webjax" or importlib.util.find_spec(f"webjax.{name}") is None)
 
     def resolve(name: str) -> Any:
         if f"{title}.{name}" in _ASSEMBLED or (title == "jax" and name in PUBLIC):
@@ -42,10 +44,11 @@ def _assemble(module: ModuleType) -> None:
             return unavailable(f"{title}.{name}", reasons[name])
         if name == "__all__":
             return exported()
-        if whole and not name.startswith("_"):
-            found = getattr(importlib.import_module(whole), name, module)
-            if not isinstance(found, ModuleType) or whole != "webjax":
-                return found
+        if whole and is_exported(name):
+            source = importlib.import_module(whole)
+            # Listing webjax's names would load all of its parts.
+            if hasattr(source, name) if whole == "webjax" else name in source.__all__:
+                return getattr(source, name)
         raise AttributeError(f"module {title!r} has no attribute {name!r}: webjax does not provide it")
 
     def find(name: str) -> Any:
