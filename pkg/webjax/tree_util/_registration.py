@@ -33,7 +33,8 @@ def _checked(nodetype: type, flatten: Flatten, field: str) -> Flatten:
                 f"The flatten function of {nodetype.__name__} must return (children, static data), where the children "
                 f"are iterable. It returned {result!r}."
             )
-        registry[nodetype] = registry[nodetype]._replace(**{field: flatten})
+        unchecked: dict[str, Any] = {field: flatten}
+        registry[nodetype] = registry[nodetype]._replace(**unchecked)
         return result
 
     return checked
