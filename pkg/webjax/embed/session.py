@@ -12,7 +12,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import _webjax_worker as worker
+import _webjax_worker as worker  # type: ignore[import-not-found]
 from pyodide.ffi import to_js
 
 import webjax

@@ -94,7 +94,7 @@ async def _values_of(value: Any, where: str) -> tuple[np.ndarray, str | None]:
     if isinstance(value, webjax.Array):
         if value.dtype is dtypes.key:
             raise UnconvertibleError(f"{where} is a random key. Return jax.random.key_data(key).")
-        values = await value.to_numpy()  # type: ignore[attr-defined]
+        values = await value.to_numpy()
         if value.dtype is dtypes.bfloat16:
             return values.astype(np.float32), "bfloat16"
     else:
