@@ -1,9 +1,10 @@
 """What optax, equinox, flax and diffrax cost to import, and for each warm training step.
 
-    webjax run benchmarks/libraries.py --install flax --install diffrax [--device wasm]
+    webjax run benchmarks/libraries.py --install flax --install diffrax --device wasm --isolated
     python benchmarks/libraries.py      # real JAX
 
 Every step trains eight tiny layers with Adam, so its time is overhead. The peer is that step in plain JAX.
+The figure is the quickest single call, which takes the fine clock of a cross-origin isolated page.
 """
 
 import importlib
@@ -111,11 +112,11 @@ def main() -> None:
     best = dict.fromkeys(runs, float("inf"))
     for _ in range(ROUNDS):
         for name, run in runs.items():
-            started = time.perf_counter()
             for _ in range(CALLS):
+                started = time.perf_counter()
                 run[1] = run[0](run[1])
+                best[name] = min(best[name], time.perf_counter() - started)
             jax.block_until_ready(run[1])
-            best[name] = min(best[name], (time.perf_counter() - started) / CALLS)
     for name, seconds in best.items():
         print(f"{name:13} {seconds * 1e6:7.0f} µs a step, {seconds / best['plain']:5.1f} times plain")
 

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tests.harness import behaviour, f32
+from tests.harness import behaviour, case, f32
 
 
 @behaviour("jax.jit")
@@ -81,3 +81,9 @@ def a_function_that_is_called_often_still_notices_static_arguments_and_cleared_c
     f.clear_cache()
     results += [f(x, settings) for _ in range(40)][-1:]
     return results, f(x, dataclasses.replace(settings, scale=3)), len(traces)
+
+
+@case("lax.cond", f32(3), f32(2), modes="eager grad")
+def what_every_branch_passes_on_stays_unmapped(xs, shared):
+    choose = lambda x: jax.lax.cond(x > 0, lambda x, s: (x * s, s), lambda x, s: (x + s, s), x, shared)
+    return jax.vmap(choose, out_axes=(0, None))(xs), jax.lax.cond(xs[0] > 0, lambda: shared, lambda: shared)

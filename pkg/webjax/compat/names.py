@@ -76,6 +76,7 @@ UNAVAILABLE: dict[str, dict[str, str]] = {
     "jax.experimental.layout": {"webjax's compiler chooses the layout of arrays itself.": "Format Layout"},
     "jax._src.checkify": _CHECKIFY,
     "jax._src.lib.mlir.dialects": {_NO_MLIR: "hlo"},
+    "jax._src.tree_util": {"Use jax.tree.broadcast, which raises on a mismatch.": "prefix_errors"},
     "jax._src.state.types": {_REFS: "AbstractRef"},
 }
 """Names that exist only so that imports succeed, by the reason that using one raises."""

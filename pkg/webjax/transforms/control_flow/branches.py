@@ -7,6 +7,7 @@ from webjax import primitives as ops
 from webjax.core import dtypes
 from webjax.core.array import ConcreteArray, Literal, get_aval, is_array_like, is_concrete
 from webjax.core.avals import ShapedArray
+from webjax.core.jaxpr import Jaxpr, cached_on_jaxpr, pick
 from webjax.core.trace import Tracer
 from webjax.core.tree import tree_flatten
 from webjax.runtime.devices import default_device
@@ -15,6 +16,7 @@ from webjax.transforms.control_flow.bodies import runs_in_python, share_constant
 from webjax.transforms.control_flow.cond_primitive import cond_p
 from webjax.transforms.fused import fused
 from webjax.transforms.jit import Traced
+from webjax.transforms.surgery import rewire
 
 _NOT_GIVEN: Any = object()
 
@@ -38,12 +40,31 @@ def _trace_branches(functions: Sequence[Callable[..., Any]], operands: Any, who:
     return traces, leaves
 
 
+@cached_on_jaxpr
+def _without_passed_on(first: Jaxpr, others: tuple[Jaxpr, ...]) -> tuple[tuple[Jaxpr, ...], list[int | None]]:
+    """Takes out the outputs that are one input in every branch, and says for each output which input that is.
+
+    They are then not copied, and under `vmap` do not depend on a mapped index.
+    """
+    branches, found = (first, *others), []
+    for branch in branches:
+        places = {id(var): i for i, var in enumerate(branch.invars)}
+        found.append([places.get(id(atom)) for atom in branch.outvars])
+    sources = [column[0] if len(set(column)) == 1 else None for column in zip(*found)]
+    computed = [i is None for i in sources]
+    if not all(computed):
+        branches = tuple(rewire(branch, None, pick(branch.outvars, computed)) for branch in branches)
+    return branches, sources
+
+
 def _choose(index: Any, functions: Sequence[Callable[..., Any]], operands: Any, who: str) -> Any:
     if is_concrete(index) and runs_in_python():
         return functions[int(index)](*operands)
     traces, leaves = _trace_branches(functions, operands, who)
     branches, consts = share_constants(traces)
-    return traces[0].out_tree.unflatten(cond_p.bind(index, *consts, *leaves, branches=branches))
+    branches, sources = _without_passed_on(branches[0], branches[1:])
+    inputs, computed = [*consts, *leaves], iter(cond_p.bind(index, *consts, *leaves, branches=branches))
+    return traces[0].out_tree.unflatten(next(computed) if i is None else ops.as_array(inputs[i]) for i in sources)
 
 
 def _operands(operands: tuple[Any, ...], operand: Any, who: str) -> tuple[Any, ...]:
