@@ -55,5 +55,6 @@ __getattr__, __dir__ = lazy_package(
         *("dtypes", "errors", "typing", "experimental", "example_libraries", "custom_derivatives"),
         *("ad_checkpoint", "checkpoint_policies", "sharding", "stages", "test_util"),
         *("core", "primitives", "transforms", "compiler", "runtime", "cli", "display", "weights", "packages"),
+        "tokenizer",
     ],
 )
