@@ -3,9 +3,9 @@
 Model: huggingface.co/distilbert/distilgpt2 (Apache 2.0).
 """
 
-import itertools
 from collections.abc import Iterator
 from functools import partial
+from itertools import takewhile
 
 import jax
 import jax.numpy as jnp
@@ -16,10 +16,11 @@ from webjax import display, tokenizer, weights
 MODEL = "distilbert/distilgpt2"
 LAYERS, HEADS, END_OF_TEXT = 6, 12, 50256
 CONTEXT = 256  # The prompt and its continuation, in tokens. The model allows 1024.
-CHUNK = 16  # A prompt goes in this many tokens at a time, so one program serves every length.
+CHUNK = 16  # A prompt goes in by chunks, so one program serves every length.
 
 Params = dict[str, jax.Array]
-Cache = list[tuple[jax.Array, jax.Array]]  # Each layer's keys and values, as (position, head, feature).
+# Each layer's keys and values, as (position, head, feature).
+Cache = list[tuple[jax.Array, jax.Array]]
 
 
 def load() -> Params:
@@ -71,11 +72,12 @@ def generate(params: Params, prompt: list[int], count: int, temperature: float =
     cache = [(jnp.zeros(shape), jnp.zeros(shape)) for _ in range(LAYERS)]
     for start in range(0, len(prompt), CHUNK):
         chunk = np.array(prompt[start : start + CHUNK], np.int32)
-        padded = np.pad(chunk, (0, CHUNK - len(chunk)))  # Later tokens overwrite the padding before it is seen.
+        # Later tokens overwrite the padding before it is seen.
+        padded = np.pad(chunk, (0, CHUNK - len(chunk)))
         token, position, cache = step(params, cache, padded, start, len(chunk) - 1, temperature, key)
     for _ in range(count):
         following, position, cache = step(params, cache, token, position, 0, temperature, key)
-        following.copy_to_host_async()  # The GPU works one token ahead of the one that is read.
+        following.copy_to_host_async()  # The GPU stays a token ahead.
         yield token.item()
         token = following
 
@@ -89,10 +91,9 @@ if __name__ == "__main__":
         count=display.slider("Tokens", 8, 192, 40, step=8),
     )
     def write(prompt: str, temperature: float, count: int) -> None:
-        # A trailing space would be a token of its own, which the model has rarely seen.
-        text = prompt.rstrip()
+        text = prompt.rstrip()  # A last space would be an odd token of its own.
         tokens = generate(params, words.encode(text) or [END_OF_TEXT], count, temperature)
         shown = display.text(text)
-        for piece in words.stream(itertools.takewhile(lambda token: token != END_OF_TEXT, tokens)):
+        for piece in words.stream(takewhile(lambda t: t != END_OF_TEXT, tokens)):
             text += piece
             shown.update(text)

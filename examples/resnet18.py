@@ -1,6 +1,6 @@
 """ResNet-18 names what is in a picture. Drop in one of your own. The weights are 47 MB, and are downloaded once.
 
-Model: huggingface.co/timm/resnet18.a1_in1k. ImageNet's class names: huggingface.co/microsoft/resnet-50 (both Apache 2.0).
+Model: huggingface.co/timm/resnet18.a1_in1k. Class names: huggingface.co/microsoft/resnet-50 (both Apache 2.0).
 Photograph: Rachel Michetti (CC0), from scikit-image.
 """
 
@@ -69,6 +69,7 @@ if __name__ == "__main__":
     def classify(picture: jax.Array) -> None:
         square = centre(picture)
         chances, best = jax.lax.top_k(jax.nn.softmax(resnet(params, square)), 5)
+        found = [names[i] for i in best.tolist()]
         with display.row():
             display.image(square, width=CROP)
-            display.bars(chances, [names[i] for i in best.tolist()], title="The five likeliest classes", percent=True)
+            display.bars(chances, found, title="Likeliest classes", percent=True)

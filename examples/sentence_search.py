@@ -12,18 +12,18 @@ from webjax import display, tokenizer, weights
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 LAYERS, HEADS, MAX_TOKENS = 6, 12, 256
 SENTENCES = [
-    "Knead the dough and let it rise overnight.",
-    "Simmer the lentils with onion and cumin.",
-    "The puppy chewed through another slipper.",
-    "Octopuses can open jars from the inside.",
-    "A rover is drilling into rocks on Mars.",
-    "Light from that galaxy left before the dinosaurs.",
-    "Central banks raised interest rates again.",
+    "Knead the dough and let it rise.",
+    "Simmer the lentils with cumin.",
+    "The puppy chewed another slipper.",
+    "An octopus can open a jar.",
+    "A rover is drilling rocks on Mars.",
+    "That galaxy's light is very old.",
+    "The bank raised interest rates.",
     "Rent now takes half of her salary.",
-    "The striker scored in the last minute.",
-    "Our train was delayed by heavy snow.",
-    "The orchestra tuned up before the symphony.",
-    "Gradient descent nudges each weight downhill.",
+    "He scored in the last minute.",
+    "Heavy snow delayed our train.",
+    "The orchestra began to tune up.",
+    "Each step nudges the weights downhill.",
 ]
 
 Params = dict[str, jax.Array]
@@ -60,8 +60,10 @@ def bert(params: Params, tokens: jax.Array, lengths: jax.Array) -> jax.Array:
 
 def embed(params: Params, words: tokenizer.Tokenizer, sentences: list[str]) -> jax.Array:
     rows = [words.encode(sentence) for sentence in sentences]
-    rows = [row[:-1][: MAX_TOKENS - 1] + row[-1:] for row in rows]  # A row that is cut keeps its closing token.
-    length = -(-max(map(len, rows)) // 16) * 16  # Rounded up, so that most queries share one compiled program.
+    # A row that is cut keeps its closing token.
+    rows = [row[:-1][: MAX_TOKENS - 1] + row[-1:] for row in rows]
+    # Rounded up, so that most queries share one compiled program.
+    length = -(-max(map(len, rows)) // 16) * 16
     padded = np.array([row + [0] * (length - len(row)) for row in rows], np.int32)
     return bert(params, padded, np.array([len(row) for row in rows], np.int32))
 
@@ -73,4 +75,5 @@ if __name__ == "__main__":
     @display.interact(query=display.text_input("Search for", "what should I cook tonight?", button="Search"))
     def search(query: str) -> None:
         scores, best = jax.lax.top_k(index @ embed(params, words, [query])[0], 5)
-        display.bars(scores, [SENTENCES[i] for i in best.tolist()], title="Cosine similarity")
+        found = [SENTENCES[i] for i in best.tolist()]
+        display.bars(scores.round(2), found, title="Cosine similarity")

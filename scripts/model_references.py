@@ -48,10 +48,16 @@ def distilgpt2() -> dict[str, Any]:
 def resnet18() -> dict[str, Any]:
     model = timm.create_model(f"hf_hub:{RESNET}", pretrained=True).eval()
     transform = timm.data.create_transform(**timm.data.resolve_model_data_config(model))
-    logits = model(torch.stack([transform(Image.open(ROOT / path).convert("RGB")) for path in INPUTS["pictures"]]))
+    pictures = [Image.open(ROOT / path).convert("RGB") for path in INPUTS["pictures"]]
+    logits = model(torch.stack([transform(picture) for picture in pictures]))
+    resize, crop = transform.transforms[:2]
     describe = timm.data.ImageNetInfo().index_to_description
     names = [[describe(i).split(",")[0] for i in row] for row in logits.topk(5).indices.tolist()]
-    return {"resnet_logits": logits.numpy(), "resnet_names": names}
+    return {
+        "resnet_names": names,
+        "resnet_square": np.array(crop(resize(pictures[1]))),
+        "resnet_logits": logits[1].numpy(),
+    }
 
 
 def minilm() -> dict[str, Any]:
