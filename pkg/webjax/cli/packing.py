@@ -12,7 +12,7 @@ import tarfile
 
 Files = dict[str, bytes]
 
-# Every module that has a public name stays a file of its own.
+# These, and private modules anywhere. The modules that people import by name stay files of their own.
 _INTERNAL_PACKAGES = "cli|compiler|core|editor|embed|primitives|runtime|transforms"
 _INTERNAL = re.compile(rf"webjax/(({_INTERNAL_PACKAGES})/|(.+/)?_(?!_|packed\.py)).*\.py")
 
