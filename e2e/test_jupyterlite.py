@@ -1,5 +1,7 @@
 """The bare wheel works in a Pyodide that is not ours: through micropip, and in JupyterLite."""
 
+import base64
+import io
 import json
 import re
 import shutil
@@ -9,6 +11,7 @@ import sys
 import foreign_pyodide
 import numpy as np
 import pytest
+from PIL import Image
 from playwright.sync_api import expect
 
 from webjax.cli import resources
@@ -32,6 +35,7 @@ trained = w.tolist()
 """
 START = "import webjax\nwebjax.install_as_jax()\nawait webjax.init()\n"
 REPORT = "import json\nreport = json.dumps([w.device.name, trained])\n"
+SHOW = "print(report)\nwebjax.display.image(jnp.eye(2))"
 
 INSTALL = """
 const { loadPyodide } = await import("./pyodide/pyodide.mjs");
@@ -95,7 +99,7 @@ def test_jupyterlite_installs_the_wheel_and_trains(browser, pyodide, wheel, chec
         page.set_default_timeout(PATIENCE_MS)
         page.goto(f"{url}repl/index.html?kernel=python")
         expect(page.locator(".jp-CodeConsole-banner")).to_contain_text("Pyodide", timeout=PATIENCE_MS)
-        for number, cell in enumerate(["%pip install webjax", f"{START}{TRAINING}{REPORT}print(report)"], 1):
+        for number, cell in enumerate(["%pip install webjax", f"{START}{TRAINING}{REPORT}{SHOW}"], 1):
             page.locator(".jp-CodeConsole-promptCell .cm-content").fill(cell)
             page.keyboard.press("Shift+Enter")
             prompt = page.locator(".jp-CodeConsole-content .jp-CodeCell .jp-InputPrompt").last
@@ -103,5 +107,7 @@ def test_jupyterlite_installs_the_wheel_and_trains(browser, pyodide, wheel, chec
         output = page.locator(".jp-CodeConsole-content .jp-OutputArea").last
         expect(output).to_have_text(re.compile(r"\S"), timeout=PATIENCE_MS)
         check(output.inner_text())
+        png = base64.b64decode(output.locator("img").get_attribute("src").partition("image/png;base64,")[2])
+        assert np.asarray(Image.open(io.BytesIO(png)))[::112, ::112, 0].tolist() == [[255, 0], [0, 255]]
         assert any(request.partition("?")[0].endswith(wheel.name) for request in requests)
         assert [request for request in requests if not request.startswith((url, "data:", "blob:"))] == []
