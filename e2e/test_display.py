@@ -1,10 +1,11 @@
 """webjax.display in a page: what is drawn, what controls do, and what never leaves the GPU."""
 
 import io
+import re
 
 import numpy as np
 import pytest
-from output_page import HTML, VIEWPORT, OutputPage, PythonError, expect, page_with_gpu_canvas
+from output_page import HTML, REPOSITORY, VIEWPORT, OutputPage, PythonError, expect, page_with_gpu_canvas
 from PIL import Image
 
 PRELUDE = """
@@ -14,7 +15,8 @@ resident = jax.jit(lambda x: x + 0)  # Only the device has the result.
 """
 COUNT_READS = """() => {
   if (!("reads" in self)) {
-    for (const [{ prototype }, name] of [[GPUBuffer, "mapAsync"], [OffscreenCanvasRenderingContext2D, "getImageData"]]) {
+    const ways = [[GPUBuffer, "mapAsync"], [OffscreenCanvasRenderingContext2D, "getImageData"]];
+    for (const [{ prototype }, name] of ways) {
       const original = prototype[name];
       prototype[name] = function (...args) { self.reads++; return original.apply(this, args); };
     }
@@ -113,6 +115,18 @@ def test_an_animation_reaches_the_screen_with_no_read_back(direct):
     assert reads(view) == before + 1
 
 
+def test_a_gpu_error_behind_a_picture_is_raised(direct):
+    with pytest.raises(PythonError, match="The GPU failed"):
+        direct.run(f"""{PRELUDE}
+import js
+x = resident(np.arange(5 * 70).reshape(5, 70))
+display.image(x)
+await display.channel.flush()
+x.device.executor.device.createBuffer(js.JSON.parse('{{"size": 4, "usage": 0}}'))
+display.image(x)
+""")
+
+
 def test_a_sandbox_shows_gpu_pictures_and_one_with_a_blank_canvas_copies_them(direct, url):
     with direct.page.context.browser.new_page() as page:
         view = OutputPage(page, url, device="webgpu", sandbox=True, try_canvas=True)
@@ -161,17 +175,19 @@ def test_an_animation_pauses_and_ends(view):
     assert stands_still(view)
     view.out.evaluate("(element) => element.hidden = false")
     assert moves_on(view)
-    view.out.get_by_role("button", name="Pause").click()
-    assert stands_still(view)  # Or a slow machine's frame could outlast Stop's patience, and Python be restarted.
-    view.page.evaluate("document.querySelector('#out button').click(), runtime.stop()")
-    expect(view.out.get_by_role("button", name="Play")).to_be_disabled()
-    assert stands_still(view)
-
-    view.run(PRELUDE + ANIMATION.format(""))
-    assert moves_on(view)
     view.run("print('again')", fresh=False)
     assert stands_still(view)
     assert view.value("len(display.channel.handlers)") == 0
+
+    view.run(f"{PRELUDE}display.animate(lambda n: (display.text(n), n + 1)[1], 0)")
+    expect(view.out.locator(".wj-text")).not_to_have_text("0")
+    view.page.evaluate("runtime.stop()")
+    expect(view.out.get_by_role("button", name="Play")).to_be_disabled()
+    view.value("0")
+    shown = view.out.inner_text()
+    view.frames(10)
+    view.value("0")
+    assert view.out.inner_text() == shown
 
 
 def test_a_slider_recalls_a_jitted_function_with_its_latest_value_only(view):
@@ -385,10 +401,8 @@ display.interact(lambda picture: pictures.append(picture), picture=display.image
     chooser.set_input_files(picture_file("photo.jpeg", Image.new("RGB", (4096, 64)), exif=sideways))
     assert view.until("pictures and [*pictures[0].shape, str(pictures[0].dtype)]") == [2048, 32, 3, "uint8"]
     dropped = picture_file("a.png", Image.fromarray(np.array([[[1, 2, 3, 255], [9, 9, 9, 0]]], np.uint8)))
-    transfer = view.page.evaluate_handle(
-        "(bytes) => { const t = new DataTransfer(); t.items.add(new File([new Uint8Array(bytes)], 'a.png')); return t; }",
-        list(dropped["buffer"]),
-    )
+    transfer = view.page.evaluate_handle("new DataTransfer()")
+    transfer.evaluate("(t, bytes) => t.items.add(new File([new Uint8Array(bytes)], 'a.png'))", list(dropped["buffer"]))
     view.out.locator(".wj-drop").dispatch_event("drop", {"dataTransfer": transfer})
     assert view.until("pictures[1:] and pictures[1].tolist()") == [[[1, 2, 3], [255, 255, 255]]]
 
@@ -442,6 +456,14 @@ animation = display.animate(step, jnp.zeros(2), pointer=display.pointer())
         view.value("[*seen[-1][:4], *animation.state.tolist()]"), [0.75, 0.5, 0, 0, 0.5, -0.25], atol=0.01
     )
     assert view.value("len(traces)") == 1
+
+
+def test_the_manual_runs_as_it_is_printed(view):
+    manual = (REPOSITORY / "docs/display.md").read_text()
+    view.run("\n".join(re.findall(r"```python\n(.*?)```", manual, re.DOTALL)))
+    assert view.pixels()[128, 128].tolist() == [0xFC, 0xFD, 0xBF, 255]
+    expect(view.out.locator(".wj-chart")).to_have_attribute("aria-label", re.compile("Loss: 300 points, last 0.000566"))
+    assert np.unique(view.pixels(nth=1)).tolist() == [0, 255]
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])

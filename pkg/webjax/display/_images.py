@@ -11,7 +11,7 @@ import numpy as np
 
 from webjax.display._colours import colour_table, pixels
 from webjax.display._gpu import Reader, on_gpu, presenter, why_no_canvas
-from webjax.display._views import View, number, snapshot
+from webjax.display._views import View, animating, number, snapshot
 from webjax.runtime.array import DeviceArray
 
 _MAX_SIDE = 8192
@@ -99,6 +99,8 @@ class Image(View):
         if direct:
             bitmap = presenter(array.device).draw(words.resident().number, array.shape[1], array.shape[0])
             self._send(bitmap, bitmap=bitmap, **size)
+            if not animating.get():
+                self._reader.watch(array.device)
         else:
             self._reader.read([words], lambda found: self._send(pixels=found[0].ravel(), note=note, **size))
 

@@ -18,7 +18,7 @@ from webjax.display._controls import Control
 from webjax.display._gpu import keep_pace
 from webjax.display._images import image
 from webjax.display._readouts import MAX_TEXT, Text
-from webjax.display._views import Group, View, current_group, number
+from webjax.display._views import Group, View, animating, current_group, number
 
 _FRAMES_WITHOUT_PAGE = 10
 
@@ -157,6 +157,13 @@ class Animation(Interaction):
                 await self._call()
             self._group.quiet = self._quiet
         await super()._begin()
+
+    async def _call(self) -> None:
+        token = animating.set(True)
+        try:
+            await super()._call()
+        finally:
+            animating.reset(token)
 
     def _apply(self) -> Any:
         return self._function(self.state, **self.values)

@@ -40,6 +40,8 @@ class Group:
 
 
 current_group: ContextVar[Group | None] = ContextVar("current_group", default=None)
+animating = ContextVar("animating", default=False)
+"""Whether this is a frame, which must not wait for the GPU to draw it: its animation keeps the pace."""
 
 
 class View:
