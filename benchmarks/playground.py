@@ -64,7 +64,7 @@ ALLOWED = {
     "proxies of Python objects": (2, 0),
     "proxies of JavaScript objects": (2, 0),
     "worker heap bytes": (300_000, 500),
-    "page heap bytes": (400_000, 1000),
+    "page heap bytes": (100_000, 100),
     "DOM nodes": (20, 0),
 }
 """The growth that counts as flat: so much for noise, and so much for each run."""
@@ -123,18 +123,27 @@ def worker_heap(page: Page) -> int:
     return int(answers[-1]["result"]["usedSize"])
 
 
+def page_heap(page: Page) -> dict[str, int]:
+    """JavaScript's objects, from a snapshot. V8's machine code is left out: it grows as more functions become hot."""
+    session, chunks = page.context.new_cdp_session(page), []
+    session.on("HeapProfiler.addHeapSnapshotChunk", lambda event: chunks.append(event["chunk"]))
+    session.send("HeapProfiler.takeHeapSnapshot")
+    dom_nodes = session.send("Memory.getDOMCounters")["nodes"]
+    session.detach()
+    snapshot = json.loads("".join(chunks))
+    meta, nodes = snapshot["snapshot"]["meta"], snapshot["nodes"]
+    fields, names = meta["node_fields"], meta["node_types"][0]
+    kinds, sizes = (nodes[fields.index(field) :: len(fields)] for field in ("type", "self_size"))
+    objects = sum(size for kind, size in zip(kinds, sizes) if names[kind] not in ("code", "native"))
+    return {"page heap bytes": objects, "DOM nodes": dom_nodes}
+
+
 def measure(page: Page) -> dict[str, Any]:
     # A new draft has no undo history, which is the user's and not a leak.
     page.evaluate("document.querySelector('#new').click()")
     # Twice, so that neither of the output's two pages holds the program's.
     found = [run(page, PROBE, "probe") for _ in range(2)][-1]
-    session = page.context.new_cdp_session(page)
-    for _ in range(2):
-        session.send("HeapProfiler.collectGarbage")
-    found["page heap bytes"] = session.send("Runtime.getHeapUsage")["usedSize"]
-    found["DOM nodes"] = session.send("Memory.getDOMCounters")["nodes"]
-    session.detach()
-    return {**found, "worker heap bytes": worker_heap(page)}
+    return {**found, **page_heap(page), "worker heap bytes": worker_heap(page)}
 
 
 def rerun(page: Page, edits: Iterable[int], program: str = PROGRAM) -> None:
@@ -160,7 +169,7 @@ def main() -> int:
         page.set_default_timeout(600_000)
         page.goto(url + "?device=webgpu")
         page.wait_for_selector(".cm-content")
-        measure(page)
+        run(page, PROBE, "probe")
         rerun(page, [*range(EDITS)] * 3)
         print(f"{'runs':>5}", *ALLOWED, sep=" | ")
         marks, began, rows = [options.runs * fifth // 5 for fifth in range(6)], time.perf_counter(), []

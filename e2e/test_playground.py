@@ -184,7 +184,7 @@ def test_python_file_runs_like_a_clean_one(app, encoding, first, newline, indent
 def test_memory_stays_flat_over_reruns_and_a_leak_would_show(app):
     bench = runpy.run_path(str(ROOT / "benchmarks/playground.py"))
     measure, rerun, growth = bench["measure"], bench["rerun"], bench["growth"]
-    measure(app.page)
+    bench["run"](app.page, bench["PROBE"], "probe")
     rerun(app.page, range(5))
     before = measure(app.page)
     for _ in range(3):

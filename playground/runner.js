@@ -19,8 +19,9 @@ export const FILENAME = "main.py";
 const SESSION = "webjax.editor.session:";
 /** How long earlier work gets to end by itself. Stopping it may mean starting Python again, which takes longer. */
 const GRACE_MS = 1500;
-/** How long a live run draws out of sight before it is shown unfinished. */
-const HIDDEN_MS = 1200;
+/** A live run draws out of sight. Unfinished, it is shown once it fills the last one's place, or after a longer wait. */
+const LOOK_MS = 1000;
+const HIDDEN_MS = 4000;
 
 export class Runner {
   #parts;
@@ -124,10 +125,11 @@ export class Runner {
         editor.markLine(code, null);
       };
       page.replaceChildren();
-      if (live) reveal = window.setInterval(() => !stale() && page.firstChild && show(), HIDDEN_MS);
+      const began = performance.now();
+      const isDue = () => page.firstChild && (screen.backHasCaughtUp || performance.now() - began > HIDDEN_MS);
+      if (live) reveal = window.setInterval(() => !stale() && isDue() && show(), LOOK_MS);
       else show();
       const record = inspector.begin((number) => runtime.call(`${SESSION}wgsl`, number));
-      const began = performance.now();
       const options = { filename: FILENAME, output: page, fresh: true, echo: true, onMessage: record };
       const failure = await runtime.run(code, options).then(
         () => null,

@@ -31,7 +31,15 @@ export class Screen {
     return this.#pages[1];
   }
 
-  /** Whether anything has been shown since `clear`. */
+  /** Whether the page out of sight holds nearly as much as the one in view. */
+  get backHasCaughtUp() {
+    const [front, back] = this.#pages.map(({ lastElementChild: last }) =>
+      last instanceof HTMLElement ? last.offsetTop + last.offsetHeight : 0,
+    );
+    return this.isBlank || back >= 0.8 * front;
+  }
+
+  /** Whether nothing is in view. */
   get isBlank() {
     return !this.#pages[0].classList.contains("shown") || !this.#pages[0].firstChild;
   }
