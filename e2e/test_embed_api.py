@@ -41,6 +41,13 @@ def test_declared_exports_are_the_real_ones(api):
     assert api.js("return Object.keys(webjax)") == sorted(declared)
 
 
+@pytest.mark.parametrize("number", range(len(snippets("js"))))
+def test_manual_snippet_logs_what_it_says(api, number):
+    with api.page.expect_console_message(lambda message: message.type == "log") as logged:
+        api.js("await import(new URL(arg, location))", f"snippet{number}.js")
+    assert [logged.value.text] == re.findall(r"console\.log.* // (.*)", snippets("js")[number])
+
+
 def test_jitted_gradient_takes_and_gives_typed_arrays(api):
     api.run("import jax, jax.numpy as jnp\nslope = jax.jit(jax.grad(lambda w, x: jnp.tanh(x @ w).sum()))")
     w, x = np.array([0.5, -0.25]), np.arange(6).reshape(3, 2) / 4
@@ -339,19 +346,11 @@ def test_a_crash_is_a_clear_error_and_the_runtime_goes_on(api):
 
 
 def test_dispose_ends_the_worker_and_the_work(api):
-    [worker] = api.page.workers
+    worker = api.page.workers[-1]
     with worker.expect_event("close"):
         error = api.failure("runtime.run('print(1)\\nwhile True: pass', { onOutput: () => runtime.dispose() })")
     assert error["name"] == "StoppedError"
     assert "disposed" in api.failure("runtime.run('1')")["message"]
-
-
-@pytest.mark.parametrize("number", range(len(snippets("js"))))
-def test_manual_snippet_logs_what_it_says(page, url, number):
-    logged = []
-    page.on("console", lambda message: message.type == "log" and logged.append(message.text))
-    Driver(page, url).js("await import(new URL(arg, location))", f"snippet{number}.js")
-    assert logged == re.findall(r"console\.log.* // (.*)", snippets("js")[number]) != []
 
 
 @pytest.mark.parametrize(

@@ -77,9 +77,8 @@ def test_500_fresh_runs_keep_memory_flat(page, serve_site):
             "worker heap": worker_heap(page),
         }
 
-    before, after = rerun(0, 100), rerun(100, 500)
-    print(before, after, sep="\n")
-    # Each allowance is less than one of its kind for each of the 400 runs, or 500 bytes.
+    before, after = rerun(0, 150), rerun(150, 500)
+    # No count may grow by as much as one a run. JavaScript's heaps take in optimised code for some 700 runs.
     allowed = {"objects": 200, "page heap": 200_000, "worker heap": 200_000, "nodes": 20}
     grown = {name: after[name] - before[name] for name in before}
     assert {name: growth for name, growth in grown.items() if growth > allowed.get(name, 0)} == {}

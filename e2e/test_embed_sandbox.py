@@ -155,19 +155,12 @@ run_js("""{ const post = MessagePort.prototype.postMessage;
     api.js("runtime.dispose()")
 
 
-def test_sandbox_starts_offline_under_a_service_worker(api, url):
-    api.page.context.set_offline(True)
-    offline = Driver(api.page, url + "open.html")
-    assert offline.failure("fetch('never-fetched')")["name"] == "TypeError"
-    assert offline.start("{ sandbox: true }")["name"] == "webgpu"
-    assert offline.run("import jax\njax.jit(jax.grad(lambda x: x**3))(2.0)") == 12
-    offline.js("runtime.dispose()")
-    assert api.page.locator("iframe").count() == 0
-
-
-def test_sandbox_runs_and_restarts_under_the_manuals_policy(page, url):
-    violations = watch_policy(page)
-    api = Driver(page, url)
+def test_sandbox_starts_and_restarts_offline_under_the_manuals_policy(api, url):
+    page, violations = api.page, watch_policy(api.page)
+    api.js("await fetch('index.html')")
+    page.context.set_offline(True)
+    api = Driver(page, url + "index.html")
+    assert api.failure("fetch('never-fetched')")["name"] == "TypeError"
     api.start("{ sandbox: true }")
     api.js("await runtime.writeFile('x.txt', '3')")
     assert api.stopped("print('go')\nwhile True: pass")["restarted"]
@@ -177,6 +170,8 @@ x = jnp.arange(int(open("x.txt").read()))
 x.device.name, x.sum(), jax.device_put(x, jax.devices("cpu")[0]).sum()"""
     assert api.run(code) == ["webgpu", 3, 3]
     assert page.locator("iframe").count() == 1
+    api.js("runtime.dispose()")
+    assert page.locator("iframe").count() == 0
     assert violations == []
 
 
