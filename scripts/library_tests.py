@@ -80,7 +80,8 @@ class Recorder:
             signal.setitimer(signal.ITIMER_PROF, 0)
 
     def pytest_runtest_logreport(self, report: Any) -> None:
-        if report.when == "call" or not report.passed:
+        is_subtest = hasattr(report, "context")
+        if not report.passed or (report.when == "call" and not is_subtest):
             self.record(report)
 
     def pytest_collectreport(self, report: Any) -> None:
