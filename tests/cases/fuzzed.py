@@ -20,6 +20,20 @@ def _(x, y, count):
     return lax.fori_loop(0, count, lambda i, carry: (y, carry[0]), (x, x))[0]
 
 
+@behaviour("constants_leave_transformations_as_arrays")
+def _():
+    one = jnp.float32(1)
+    constant = lambda x: (jnp.float32(2), jnp.float32(3))
+    results = [
+        jax.jvp(constant, (one,), (one,), has_aux=True),
+        jax.vjp(constant, one, has_aux=True)[::2],
+        jax.linearize(constant, one, has_aux=True)[::2],
+        jax.jvp(jax.grad(lambda x: constant(x)[0]), (one,), (one,)),
+        jax.vmap(constant, out_axes=None)(jnp.ones(2)),
+    ]
+    return [len(x.devices()) for x in jax.tree.leaves(results)]
+
+
 @behaviour("zero_gradient_from_a_branch")
 def _():
     gradient = jax.grad(lambda x, p: lax.cond(p > 0, jnp.sin, jnp.cos, x), 1)(jnp.float32(1), jnp.float32(1))
@@ -60,3 +74,7 @@ case("long_sum_across_rows", lambda x: jnp.broadcast_to(x, (40_000, 2)).reshape(
 @case("nan_in_a_dilated_input", values([[[1.0, 2.0, NAN, 4.0, 5.0]]]), f32(2, 1, 3), modes="jit")
 def _(x, kernel):
     return [lax.conv_general_dilated(x, kernel, (1,), [(2, 2)], (gap,)) for gap in (2, 4)]
+
+
+case("tiny_quotients_of_equals", lambda x: jnp.trunc(x / x), values([1.2e-38, 3.3e-37, 1.1e-33]), modes="jit")
+case("hypot_at_the_origin", jax.grad(jax.grad(jax.grad(lambda x: jnp.hypot(x, x)))), values(0.0), modes="jit")

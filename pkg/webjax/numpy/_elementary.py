@@ -105,7 +105,8 @@ def hypot(x1: ArrayLike, x2: ArrayLike, /) -> Array:
         raise ValueError("hypot is not defined for complex numbers. Take their abs first.")
     x1, x2 = ops.abs(x1), ops.abs(x2)
     long, short = ops.max(x1, x2), ops.min(x1, x2)
-    ratio = ops.div(short, ops.where(ops.eq(long, 0), 1, long))
+    origin = ops.eq(long, 0)
+    ratio = ops.div(ops.where(origin, 0, short), ops.where(origin, 1, long))
     length = ops.mul(long, ops.sqrt(ops.add(1, ops.square(ratio))))
     return ops.where(ops.bitwise_or(ops.eq(x1, math.inf), ops.eq(x2, math.inf)), math.inf, length)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from webjax import primitives as ops
 from webjax.core import dtypes
-from webjax.core.array import get_aval
+from webjax.core.array import Literal, get_aval
 from webjax.core.avals import ShapedArray
 from webjax.core.jaxpr import eval_jaxpr, interleave, pick
 from webjax.core.tangents import UndefinedPrimal, Zero
@@ -36,7 +36,7 @@ class _Differentiated:
     """The user's function, flat. It keeps the auxiliary output aside, without its tangents."""
 
     out_tree: PyTreeDef
-    aux: tuple[Any, ...] = ()
+    _aux: tuple[Any, ...] = ()
 
     def __init__(self, fun: Callable[..., Any], primals: Sequence[Any], has_aux: bool, who: str) -> None:
         check_callable(fun, who)
@@ -45,6 +45,11 @@ class _Differentiated:
         self.avals = input_avals(leaves, who)
         self.primals = [x if aval.kind == "0" else ops.as_array(x) for x, aval in zip(leaves, self.avals, strict=True)]
 
+    @property
+    def aux(self) -> tuple[Any, ...]:
+        """A scalar constant that was made under the trace becomes an array outside it."""
+        return self._aux and tree_map(lambda x: ops.as_array(x) if type(x) is Literal else x, self._aux)
+
     def __call__(self, *leaves: Any) -> list[Any]:
         from_here = current.get()
         result = self.fun(*self.in_tree.unflatten(leaves))
@@ -52,7 +57,7 @@ class _Differentiated:
             if not isinstance(result, (tuple, list)) or len(result) != 2:
                 raise TypeError(f"{self.who}: with has_aux=True the function must return a pair (output, aux).")
             result, aux = result
-            self.aux = (tree_map(lambda x: x.primal if type(x) is JVPTracer and x.owner is from_here else x, aux),)
+            self._aux = (tree_map(lambda x: x.primal if type(x) is JVPTracer and x.owner is from_here else x, aux),)
         outputs, self.out_tree = tree_flatten(result)
         return output_arrays(outputs, f"The function under {self.who}")
 
@@ -83,7 +88,11 @@ def jvp(fun: Callable[..., Any], primals: Any, tangents: Any, has_aux: bool = Fa
     outputs, derivatives = jvp_flat(
         flat, flat.primals, matching_tangents(tuple(tangents), flat.in_tree, flat.avals, "jvp", TypeError)
     )
-    return flat.out_tree.unflatten(outputs), flat.out_tree.unflatten(map(dense, derivatives)), *flat.aux
+    return (
+        flat.out_tree.unflatten(map(ops.as_array, outputs)),
+        flat.out_tree.unflatten(map(dense, derivatives)),
+        *flat.aux,
+    )
 
 
 def linearize(fun: Callable[..., Any], *primals: Any, has_aux: bool = False) -> tuple[Any, ...]:
@@ -97,7 +106,7 @@ def linearize(fun: Callable[..., Any], *primals: Any, has_aux: bool = False) -> 
         leaves = matching_tangents(tangents, in_tree, avals, "linearize", ValueError)
         return out_tree.unflatten(map(dense, interleave(nonzeros, eval_jaxpr(jaxpr, (), *residuals, *leaves), zeros)))
 
-    return out_tree.unflatten(outputs), Partial(push_forward, residuals), *flat.aux
+    return out_tree.unflatten(map(ops.as_array, outputs)), Partial(push_forward, residuals), *flat.aux
 
 
 def _vjp(flat: _Differentiated) -> tuple[Any, ...]:
@@ -112,7 +121,7 @@ def _vjp(flat: _Differentiated) -> tuple[Any, ...]:
         results = backward_pass(jaxpr, [*residuals, *undefined], pick(leaves, nonzeros))
         return in_tree.unflatten(map(dense, results[len(residuals) :]))
 
-    return out_tree.unflatten(outputs), Partial(pull_back, residuals), *flat.aux
+    return out_tree.unflatten(map(ops.as_array, outputs)), Partial(pull_back, residuals), *flat.aux
 
 
 def _refuse_reduce_axes(reduce_axes: Any) -> None:

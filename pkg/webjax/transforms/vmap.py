@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 from webjax import primitives as ops
+from webjax.core.array import Literal
 from webjax.core.avals import ShapedArray
 from webjax.core.tree import FlatCall, PyTreeDef, broadcast_prefix, tree_flatten, tree_leaves
 from webjax.transforms.arguments import check_callable, input_avals, name_of, only_of, wraps
@@ -66,7 +67,9 @@ def vmap(
                 raise ValueError(
                     f"vmap: out_axes is None for an output of {name_of(fun)} that depends on the mapped axis."
                 )
-            return out if dim is None else ops.reduce_sum(out, [dim])
+            if dim is None:
+                return ops.as_array(out) if type(out) is Literal else out
+            return ops.reduce_sum(out, [dim])
         rank = len(ops.shape_of(out)) + (dim is None)
         if not -rank <= wanted < rank:
             raise ValueError(f"vmap: out_axes={wanted} is out of bounds for an output of dimension {rank}.")

@@ -61,8 +61,9 @@ fn plain_divide(a: f32, b: f32) -> f32 {
 }
 
 fn divide(dividend: f32, divisor: f32) -> f32 {
-  // A GPU multiplies by an approximate reciprocal, which is flushed to zero past 2^126.
-  let scale = select(1.0, 0.25, magnitude(divisor) > 0x7e000000u);
+  // A GPU multiplies by an approximate reciprocal, which is flushed to zero past 2^126. So is a tiny remainder.
+  let larger = max(magnitude(dividend), magnitude(divisor));
+  let scale = select(select(1.0, 0x1p40f, larger < 0x50000000u), 0.25, magnitude(divisor) > 0x7e000000u);
   let a = opaque(dividend * scale);
   let b = opaque(divisor * scale);
   // One correction makes exact quotients exact.
