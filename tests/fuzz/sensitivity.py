@@ -87,6 +87,11 @@ def _has_zeros(*, padding, lhs_dilation, **_):
     return np.max(padding, initial=0) > 0 or max(lhs_dilation, default=1) > 1
 
 
+def _has_groups(*, feature_group_count, batch_group_count, **_):
+    """XLA may run groups as one convolution with zeros between them, which carry a NaN from group to group."""
+    return feature_group_count * batch_group_count > 1
+
+
 def _bind(eqn, args, **changes):
     params = {**eqn.params, **{name: value for name, value in changes.items() if name in eqn.params}}
     results = eqn.primitive.bind(*args, **params)
@@ -125,6 +130,7 @@ class Perturbed:
 
     def __init__(self, seed, differentiated):
         self.noisy, self.rng, self.may_flush = seed > 0, np.random.default_rng(seed), seed % 2
+        self.scattered = seed % 4 > 1
         self.negative_zeros = (0.5, 1, 0)[seed % 3]
         self.differentiated = differentiated
         """Libraries order the terms and factors of a derivative differently, so each step of JAX's counts for less."""
@@ -217,7 +223,7 @@ class Perturbed:
             moved = np.where((abs(wide) <= error) & (self.rng.random(wide.shape) < 0.25), 0, moved)
             wide = np.where((error > 0) & np.isfinite(moved), moved, wide)
             if np.any(unspecified):
-                anything = self.rng.choice([np.nan, np.inf, -np.inf, 0, 1, -1], (2, *wide.shape))
+                anything = self.rng.choice([np.nan, np.inf, -np.inf, 0, 1, -1], (2, *wide.shape * self.scattered))
                 if wide.dtype.kind == "c":
                     anything = [np.stack(list(anything), -1).view(complex)[..., 0]]
                 wide = np.where(unspecified, anything[0], wide)
@@ -225,12 +231,14 @@ class Perturbed:
 
     def elementwise(self, eqn, args, dtype, is_complex):
         name, info, wide_args = eqn.primitive.name, jnp.finfo(dtype), list(map(_wide, args))
-        wide = np.asarray(_ROUNDED[name](*wide_args)) if name in _ROUNDED else _bind_elementwise(eqn, wide_args)
+        # XLA's exp2 is inexact in every precision.
+        in_numpy = np.exp2 if name == "exp2" else _ROUNDED.get(name)
+        wide = np.asarray(in_numpy(*wide_args)) if in_numpy else _bind_elementwise(eqn, wide_args)
         ulps = 1 if info.bits == 16 or (name in _ROUNDED and not is_complex) else _APPROXIMATE_ULPS
         exact = wide.astype(dtype) == wide if info.bits < 64 else wide * 256 == np.round(wide * 256)
         error = np.where(exact & (abs(wide) < 2**40), 0, ulps * _ulp(wide, info))
         is_sum = name in ("add", "add_any", "sub")
-        if is_sum and self.differentiated and not all(map(_is_short, wide_args)):
+        if is_sum and self.differentiated and (info.bits == 16 or not all(map(_is_short, wide_args))):
             error = np.where((wide_args[0] == 0) | (wide_args[1] == 0), 0, _ulp(sum(map(abs, wide_args)), info))
         if not is_complex or is_sum:
             # A fused product does not overflow, and neither may another formula for a derivative.
@@ -269,6 +277,12 @@ class Perturbed:
         if name in _SUMS and all(_is_short(x) for x in wide_args):
             error = np.where(size * 256 * float(info.eps) < 1, 0, error)
         if name == "conv_general_dilated" and _has_zeros(**eqn.params) and not np.isfinite(wide_args[1]).all():
+            unspecified = True
+        if (
+            name == "conv_general_dilated"
+            and _has_groups(**eqn.params)
+            and not all(np.isfinite(x).all() for x in wide_args)
+        ):
             unspecified = True
         if wide.dtype.kind == "c":
             unspecified = unspecified | ~np.isfinite(wide)
