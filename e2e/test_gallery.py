@@ -179,6 +179,7 @@ def test_fluid(view, run, device):
     view.out.get_by_role("application").press("Space")
     while not (view.pixels()[28:36, 40:56, :3] @ [-1, 2, -1]).max() > 100:  # The pointer's ink is green.
         assert view.value("next(iter(display.channel.handlers.values())).__self__.frame") < 100
+        assert view.out.get_by_role("button", name="Pause").is_visible()
     assert view.pixels()[..., :3].sum() > before[..., :3].sum()
 
 

@@ -33,7 +33,7 @@ figcaption.wj-title { margin-bottom: 6px; }
 .wj-detail { color: var(--wj-muted); font-size: 13px; font-variant-numeric: tabular-nums; }
 .wj-output .wj-note { margin: 6px 0; color: var(--wj-muted); font-size: 12px; }
 
-.wj-row { display: flex; flex-wrap: wrap; gap: 14px 20px; align-items: start; }
+.wj-row { max-width: 720px; display: flex; flex-wrap: wrap; gap: 14px 20px; align-items: start; }
 .wj-output .wj-row > [class^="wj-"] { flex: 1 1 240px; margin: 0; }
 .wj-output .wj-row > .wj-image { flex-basis: min(var(--wj-width), 220px); max-width: min(var(--wj-width), 100%); }
 

@@ -108,7 +108,7 @@ class View:
 def snapshot(value: Any, who: str) -> Any:
     """`value` as an array of real numbers that neither a later write nor a donation can change. Nothing is read."""
     if type(value) is DeviceArray:
-        array = copy.copy(value)
+        array: Any = copy.copy(value)
     elif any(base.__name__ == "Tracer" for base in type(value).__mro__):
         raise TypeError(f"{who} needs values, but was called inside jit, grad or vmap. Display the function's result.")
     else:
