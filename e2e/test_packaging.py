@@ -136,9 +136,11 @@ def test_playground(installed, page):
             address = re.search(r"http://\S+", process.stdout.readline())
             assert address, process.stderr.read()
             playground = Playground(page).visit(address[0] + link_for(APP))
-            playground.start()
-            expect(playground.status).to_have_attribute("data-state", re.compile("done|failed"), timeout=300_000)
-            assert playground.output.inner_text().strip() == f"{RESULT} {ending}"
+            assert playground.code == APP
+            if ending == "pyc":  # Starting from sources is slow, and test_build has done it.
+                playground.start()
+                expect(playground.status).to_have_attribute("data-state", re.compile("done|failed"), timeout=300_000)
+                assert playground.output.inner_text().strip() == f"{RESULT} pyc"
             examples = {name: urlopen(f"{address[0]}examples/{name}").read() for name in resources.folder("examples")}
         finally:
             process.terminate()
