@@ -1,4 +1,4 @@
-"""Puts the Python that compiles Pyodide's bytecode into the cache, if this computer has none and has micromamba."""
+"""Puts the Python that compiles Pyodide's bytecode into the cache, if this computer has none."""
 
 import shutil
 import subprocess
@@ -6,17 +6,13 @@ import sys
 
 from webjax.cli import assets, system
 
-if not system.pyodide_python() and (micromamba := shutil.which("micromamba")):
-    print(f"Installing Python {assets.PYTHON_VERSION} from conda-forge", flush=True)
-    options = [
-        "--yes",
-        "--quiet",
-        "--override-channels",
-        "--channel",
-        "conda-forge",
-        "--prefix",
-        system.cached_python(),
-    ]
-    subprocess.run([micromamba, "create", *options, f"python={assets.PYTHON_VERSION}"])
+if not system.pyodide_python():
+    version, prefix = assets.PYTHON_VERSION, system.cached_python()
+    print(f"Installing Python {version} into {prefix}", flush=True)
+    if micromamba := shutil.which("micromamba"):
+        channel = ["--override-channels", "--channel", "conda-forge"]
+        subprocess.run([micromamba, "create", "--yes", "--quiet", *channel, "--prefix", prefix, f"python={version}"])
+    else:
+        subprocess.run([sys.executable, "-m", "uv", "venv", "--quiet", "--no-project", "--python", version, prefix])
 if not system.pyodide_python():
     print(f"The tests of bytecode need python{assets.PYTHON_VERSION} on PATH, or in WEBJAX_PYTHON.", file=sys.stderr)
