@@ -13,7 +13,8 @@ def examples(page):
     return re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
 
 
-def test_examples_run_in_chromium_on_webgpu(tmp_path):
+def test_examples_run_in_chromium_on_webgpu(tmp_path, monkeypatch):
+    monkeypatch.delenv("WEBJAX_PORTABLE", raising=False)  # A profile needs an optional feature.
     topics = ("getting-started", "architecture", "performance", "limits", "browsers")
     blocks = [code for page in ("README.md", *[f"docs/{topic}.md" for topic in topics]) for code in examples(page)]
     script, printed = tmp_path / "examples.py", []

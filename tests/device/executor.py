@@ -169,13 +169,19 @@ def test_an_error_in_a_callback_leaks_no_buffer():
 
 
 @only_on("webgpu")
-def test_a_profile_names_each_kernel_with_its_time_bytes_and_line():
+async def test_a_profile_names_each_kernel_with_its_time_bytes_and_line():
+    from webjax.runtime.webgpu import WebGPUDevice
+
     def model(x):
         return jax.nn.softmax(x)
 
-    step, x = jax.jit(model), jnp.ones((64, 100))
-    with webjax.profile() as report:
-        step(step(x))
+    with jax.default_device(await WebGPUDevice.start(portable=True)):
+        with expect_error(jax.errors.DeviceUnavailableError, match="timestamp-query"), webjax.profile():
+            pass
+    with jax.default_device(await WebGPUDevice.start(portable=False)):
+        step, x = jax.jit(model), jnp.ones((64, 100))
+        with webjax.profile() as report:
+            step(step(x))
     (kernel,) = report.kernels
     assert (kernel.name, kernel.runs, kernel.bytes) == ("row 64x100", 2, 2 * x.nbytes)
     assert (kernel.file, kernel.line) == (model.__code__.co_filename, model.__code__.co_firstlineno + 1)
