@@ -117,10 +117,10 @@ def worker_heap(page: Page) -> int:
     for number, method in enumerate(["HeapProfiler.collectGarbage"] * 2 + ["Runtime.getHeapUsage"], 1):
         message = json.dumps({"id": number, "method": method})
         session.send("Target.sendMessageToTarget", {"sessionId": worker, "message": message})
-        while len(answers) < number:
+        while not (answered := [answer for answer in answers if answer.get("id") == number]):
             page.wait_for_timeout(20)
     session.detach()
-    return int(answers[-1]["result"]["usedSize"])
+    return int(answered[0]["result"]["usedSize"])
 
 
 def page_heap(page: Page) -> dict[str, int]:
@@ -139,10 +139,12 @@ def page_heap(page: Page) -> dict[str, int]:
 
 
 def measure(page: Page) -> dict[str, Any]:
-    # A new draft has no undo history, which is the user's and not a leak.
-    page.evaluate("document.querySelector('#new').click()")
     # Twice, so that neither of the output's two pages holds the program's.
     found = [run(page, PROBE, "probe") for _ in range(2)][-1]
+    # A new draft always draws the same lines, and has no undo history, which is the user's and not a leak.
+    page.evaluate("document.querySelector('#new').click()")
+    for _ in range(3):
+        page.evaluate("new Promise(requestAnimationFrame)")
     return {**found, **page_heap(page), "worker heap bytes": worker_heap(page)}
 
 

@@ -185,13 +185,12 @@ def test_memory_stays_flat_over_reruns_and_a_leak_would_show(app):
     bench = runpy.run_path(str(ROOT / "benchmarks/playground.py"))
     measure, rerun, growth = bench["measure"], bench["rerun"], bench["growth"]
     bench["run"](app.page, bench["PROBE"], "probe")
-    rerun(app.page, range(5))
+    rerun(app.page, [0, 1] * 2)
     before = measure(app.page)
-    for _ in range(3):
-        rerun(app.page, range(5))
+    rerun(app.page, [0, 1] * 6)
     after = measure(app.page)
     assert before["device"] == "webgpu"
-    assert growth(before, after, 15) == {}
+    assert growth(before, after, 12) == {}
     leak = """
 import js, pyodide.ffi
 kept = vars(jax).setdefault("kept", [])

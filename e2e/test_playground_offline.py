@@ -12,13 +12,14 @@ PREFIX = "/courses/jax/"
 
 
 def rebuilt(files, build, *, live=False):
-    """The same site as a later build, which shows its name as the tab's heading."""
+    """The same site as a later build, which shows its name, and makes its copy without waiting for Python."""
+    main = f"import {{ keepOffline }} from './offline.js'; keepOffline(); document.body.dataset.build = '{build}';"
     listing = json.loads(files["files.json"])
     return files | {
         "files.json": json.dumps(listing | {"build": build, "live": live}).encode(),
         "offline.js": files["offline.js"].replace(listing["build"].encode(), build.encode()),
         "index.html": files["index.html"].replace(b"<span>playground", f"<span>{build}".encode()),
-        "main.js": files["main.js"] + f"\ndocument.body.dataset.build = '{build}';".encode(),
+        "main.js": main.encode(),
     }
 
 
@@ -45,7 +46,7 @@ def test_second_visit_works_offline_and_a_new_build_replaces_it(page):
 
     def visit_build(name):
         with page.context.new_page() as tab:
-            Playground(tab).visit(url + link_for(""))
+            tab.goto(url)
             expect(tab.locator("h1 span")).to_have_text(name)
             expect(tab.locator("body")).to_have_attribute("data-build", name)
             expect(tab.locator("#offline")).to_have_attribute("data-ready", str(name == "second").lower())

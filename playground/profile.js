@@ -39,7 +39,7 @@ export function profileOf(programs, unlisted, goToLine) {
   const notes = [
     devices.includes("webgpu")
       ? "GPU times are estimates, from a few timed calls of each program."
-      : "Each call was timed whole, by the browser's coarse clock. The webgpu device also times each kernel.",
+      : "Calls are timed whole by the browser's coarse clock, and quick ones only now and then. The webgpu device also times each kernel.",
     programs.some(({ jitted, kernels }) => jitted && kernels.length >= 12)
       ? "Only the slowest kernels are listed."
       : "",

@@ -58,7 +58,7 @@ export class Runner {
   async prepare(program) {
     const { python, screen, inspector } = this.#parts;
     const ticket = ++this.#ticket;
-    void this.#runtime?.stop();
+    if (byId("stop").ariaDisabled !== "true") void this.#runtime?.stop();
     screen.clear();
     inspector.clear();
     this.#setRunning(false);

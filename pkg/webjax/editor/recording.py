@@ -15,6 +15,7 @@ MAX_TEXT = 200_000
 _SAMPLED_CALLS = frozenset({1, 2, *(8**power for power in range(1, 8))})
 _MAX_TIMESTAMPS = 1024
 _MAX_KERNELS = 12
+_STRIDE, _QUICK_SECONDS = 31, 0.002
 _REPORT_SECONDS = 0.5
 
 
@@ -35,9 +36,18 @@ class Program:
         self.loaded: Any = getattr(run, "__self__", None)
         self.plan: Any = getattr(self.loaded, "plan", None)
         self.on_gpu, self.jitted, self.announced = device.name == "webgpu", _is_jitted(name), False
-        self.calls, self.seconds = 0, 0.0
+        self.calls = self.timed_calls = self.next_timed = 0
+        self.seconds = self.timed_at = 0.0
         self.samples: list[tuple[float, dict[int, float]]] = []
         """On a GPU, the seconds of some calls, each with those of its kernels if they are known."""
+
+    def note(self, start: float, end: float) -> None:
+        """Takes this call's time for that of each since the last one that was timed."""
+        count = self.calls - self.timed_calls
+        self.seconds += (end - start) * count
+        # Reading the clock costs a good part of a small call, so calls in quick succession mostly go without.
+        self.next_timed = self.calls + (_STRIDE if end - self.timed_at < count * _QUICK_SECONDS else 1)
+        self.timed_calls, self.timed_at = self.calls, end
 
     def wgsl(self) -> str:
         """What the GPU ran. For another device, what a GPU with the guaranteed limits would run."""
@@ -59,7 +69,7 @@ class Program:
 
     def timing(self) -> dict[str, Any]:
         """A GPU's time is that of the median sample, for every call."""
-        seconds, kernels = None if self.on_gpu else self.seconds, []
+        seconds, kernels = None if self.on_gpu else self.seconds * self.calls / max(self.timed_calls, 1), []
         if self.samples:
             each, parts = sorted(self.samples, key=lambda sample: sample[0])[(len(self.samples) - 1) // 2]
             seconds = each * self.calls
@@ -84,16 +94,15 @@ class Recorder:
         program = self.programs.get(run) or self._admit(jaxpr, device, run)
         if program is None:
             self.unlisted += 1
-            made = run(buffers)
-        elif program.on_gpu:
-            program.calls += 1
-            made = self._sample(program, run, buffers) if program.calls in _SAMPLED_CALLS else run(buffers)
-        else:
-            program.calls += 1
-            start = perf_counter()
-            made = run(buffers)
-            program.seconds += perf_counter() - start
-        if perf_counter() >= self._due:
+            return run(buffers)
+        calls = program.calls = program.calls + 1
+        if calls < program.next_timed and calls not in _SAMPLED_CALLS:
+            return run(buffers)
+        start = perf_counter()
+        made = self._sample(program, run, buffers) if program.on_gpu and calls in _SAMPLED_CALLS else run(buffers)
+        end = perf_counter()
+        program.note(start, end)
+        if end >= self._due:
             self._report()
             self._due = perf_counter() + _REPORT_SECONDS
         return made
