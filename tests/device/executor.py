@@ -175,9 +175,9 @@ async def test_a_profile_names_each_kernel_with_its_time_bytes_and_line():
     def model(x):
         return jax.nn.softmax(x)
 
-    with jax.default_device(await WebGPUDevice.start(portable=True)):
-        with expect_error(jax.errors.DeviceUnavailableError, match="timestamp-query"), webjax.profile():
-            pass
+    plain = jax.default_device(await WebGPUDevice.start(portable=True))
+    with plain, expect_error(jax.errors.DeviceUnavailableError, match="timestamp-query"), webjax.profile():
+        pass
     with jax.default_device(await WebGPUDevice.start(portable=False)):
         step, x = jax.jit(model), jnp.ones((64, 100))
         with webjax.profile() as report:
