@@ -6,7 +6,7 @@ This rewrites finished code, so that it serves every generator: an access become
 import re
 
 from webjax.compiler.graph import Target
-from webjax.compiler.steps import Launch
+from webjax.compiler.steps import Launch, Slot
 from webjax.compiler.wgsl.writer import Shader
 
 _DECLARATION = re.compile(r"^@group\(0\) @binding\(\d+\) (var<storage, \w+>) (\w+): array<(.*)>;$", re.MULTILINE)
@@ -25,7 +25,7 @@ def paged(launch: Launch, target: Target) -> Launch:
             f"a binding, the largest of {max(slot.nbytes for slot in launch.slots):,}. Work on them in parts."
         )
     shader: Shader = launch.kernel
-    code, functions, further = shader.code, dict[str, None](), []
+    code, functions, further = shader.code, dict[str, None](), list[Slot]()
     for (space, name, element), slot, split in zip(_DECLARATION.findall(code), launch.slots, large, strict=True):
         if split:
             number = len(large) + len(further)
