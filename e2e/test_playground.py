@@ -219,13 +219,15 @@ def test_library_installs_when_imported_with_progress(app):
 
 
 def test_wasm_device_has_a_profile_and_the_wgsl_that_a_gpu_would_run(app):
+    app.open_files({"kept.txt": b"kept"})
+    expect(app.page.locator("#files")).to_contain_text("kept.txt")
     app.page.select_option("#device", "wasm")
     assert_trained(app.run(TRAINING), "wasm")
     expect(app.tab("wgsl")).to_contain_text("This ran on the wasm device")
     expect(app.page.locator("#wgsl pre")).to_contain_text("@compute @workgroup_size")
     expect(app.tab("profile").locator("tbody", has_text="jit(step)").locator("td").first).to_have_text("20")
     app.tab("output")
-    assert app.run("import os\nprint('weights.npy' in os.listdir())") == "True"
+    assert app.run("print(open('kept.txt').read())") == "kept"
 
 
 REACH = """import js, os, jax.numpy as jnp
@@ -242,7 +244,7 @@ print(jnp.arange(4.0).sum(), jnp.zeros(1).device.name)
 
 def test_link_waits_for_run_and_stays_sandboxed(app, playground_url):
     sandboxed = "null False False []\n6.0 webgpu"
-    assert app.run(REACH).startswith(f"{playground_url.rstrip('/')} True True ['")
+    assert app.run("open('private', 'w').close()\n" + REACH).startswith(f"{playground_url.rstrip('/')} True True ['")
     app.page.evaluate("localStorage.setItem('webjax.settings', JSON.stringify({ version: 1, live: true }))")
     app.page.goto("about:blank")
     app.page.clock.install()
