@@ -103,6 +103,12 @@ def annotations_on_a_mesh_of_one_device(x):
         return mapped(model, x), repr(nnx.get_partition_spec(nnx.state(model))["kernel"].get_value())
 
 
+@behaviour("trace state", f32(3))
+def a_module_in_the_auxiliary_output_can_change(x):
+    model = jax.grad(lambda x: (x.sum(), Counter(x)), has_aux=True)(x)[1]
+    return model(x), model.calls[...]
+
+
 @raises("trace state", f32(3), match="trace level")
 def a_captured_module_cannot_change_under_jit(x):
     model = Counter(x)
