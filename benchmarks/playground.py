@@ -1,6 +1,6 @@
 """Reruns an edited program in the playground, and checks that memory stays flat. Then times the record of a run.
 
-python benchmarks/playground.py [--runs 500]
+python -m benchmarks.playground [--runs 500]
 """
 
 import argparse
@@ -13,6 +13,7 @@ from typing import Any
 
 from playwright.sync_api import Page, sync_playwright
 
+from benchmarks.memory import PROBE, page_heap, worker_heap
 from webjax.cli import site
 from webjax.cli.chromium import launch_options
 from webjax.cli.server import serving
@@ -36,26 +37,6 @@ def show(scale):
 
 EDITS = 10
 """The reruns cycle through this many versions, since each new shader takes a place in a bounded cache."""
-
-PROBE = """import gc, json, os, jax, pyodide_js
-gc.collect()
-module, device = pyodide_js._module, jax.devices()[0]
-if "PROBED" not in os.environ:
-    module.enable_pyproxy_allocation_tracing()
-stats, info = device.memory_stats(), module._malloc(40)
-module._mallinfo(info)
-in_use = module.HEAPU32[info // 4 + 7]  # mallinfo's uordblks
-module._free(info)
-print("probe", json.dumps({
-    "python": os.environ.setdefault("PROBED", os.urandom(8).hex()),
-    "device": device.name,
-    "device bytes": stats["bytes_in_use"] + stats["pool_bytes"],
-    "Python objects": len(gc.get_objects()),
-    "Python heap bytes": in_use,
-    "proxies of Python objects": module.pyproxy_alloc_map.size,
-    "proxies of JavaScript objects": module._hiwire_num_refs(),
-}))
-"""
 
 ALLOWED = {
     "device bytes": (0, 0),
@@ -105,37 +86,6 @@ def run(page: Page, code: str, word: str) -> Any:
     if word not in printed:
         raise RuntimeError(page.inner_text("#output"))
     return json.loads(printed.partition(word)[2])
-
-
-def worker_heap(page: Page) -> int:
-    """Playwright has no session for a worker, so this goes through the page's."""
-    session, answers, workers = page.context.new_cdp_session(page), [], []
-    session.on("Target.attachedToTarget", lambda event: workers.append(event))
-    session.on("Target.receivedMessageFromTarget", lambda event: answers.append(json.loads(event["message"])))
-    session.send("Target.setAutoAttach", {"autoAttach": True, "waitForDebuggerOnStart": False, "flatten": False})
-    (worker,) = [event["sessionId"] for event in workers if event["targetInfo"]["title"] == "webjax"]
-    for number, method in enumerate(["HeapProfiler.collectGarbage"] * 2 + ["Runtime.getHeapUsage"], 1):
-        message = json.dumps({"id": number, "method": method})
-        session.send("Target.sendMessageToTarget", {"sessionId": worker, "message": message})
-        while not (answered := [answer for answer in answers if answer.get("id") == number]):
-            page.wait_for_timeout(20)
-    session.detach()
-    return int(answered[0]["result"]["usedSize"])
-
-
-def page_heap(page: Page) -> dict[str, int]:
-    """JavaScript's objects, from a snapshot. V8's machine code is left out: it grows as more functions become hot."""
-    session, chunks = page.context.new_cdp_session(page), []
-    session.on("HeapProfiler.addHeapSnapshotChunk", lambda event: chunks.append(event["chunk"]))
-    session.send("HeapProfiler.takeHeapSnapshot")
-    dom_nodes = session.send("Memory.getDOMCounters")["nodes"]
-    session.detach()
-    snapshot = json.loads("".join(chunks))
-    meta, nodes = snapshot["snapshot"]["meta"], snapshot["nodes"]
-    fields, names = meta["node_fields"], meta["node_types"][0]
-    kinds, sizes = (nodes[fields.index(field) :: len(fields)] for field in ("type", "self_size"))
-    objects = sum(size for kind, size in zip(kinds, sizes) if names[kind] not in ("code", "native"))
-    return {"page heap bytes": objects, "DOM nodes": dom_nodes}
 
 
 def measure(page: Page) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from typing import Any
 
 from playwright.sync_api import Page, sync_playwright
 
-from benchmarks.playground import PROBE, worker_heap
+from benchmarks.memory import PROBE, worker_heap
 from e2e.embedding import BLANK, Driver
 from webjax.cli import site
 from webjax.cli.chromium import launch_options

@@ -5,8 +5,9 @@ import re
 
 import numpy as np
 import pytest
-from output_page import HTML, REPOSITORY, VIEWPORT, OutputPage, PythonError, expect, page_with_gpu_canvas
 from PIL import Image
+
+from e2e.output_page import HTML, REPOSITORY, VIEWPORT, OutputPage, PythonError, expect, page_with_gpu_canvas
 
 PRELUDE = """
 import jax, jax.numpy as jnp, numpy as np, webjax

@@ -5,7 +5,8 @@ import re
 
 import numpy as np
 import pytest
-from embedding import BLANK, POLICY, ROOT, Driver, file_server, snippets, watch_policy, with_packages
+
+from e2e.embedding import BLANK, POLICY, ROOT, Driver, file_server, snippets, watch_policy, with_packages
 
 
 @pytest.fixture(scope="module")

@@ -3,8 +3,9 @@
 import re
 
 import pytest
-from embedding import POLICY, ROOT, SANDBOX_POLICY, file_server, meta, snippets, watch_policy, with_packages
 from playwright.sync_api import expect
+
+from e2e.embedding import POLICY, ROOT, SANDBOX_POLICY, file_server, meta, snippets, watch_policy, with_packages
 
 PATIENCE_MS = 300_000
 HEAD = f"""<!doctype html><html lang="en"><meta charset="utf-8">{meta(POLICY)}<title>Article</title>

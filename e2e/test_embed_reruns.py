@@ -2,7 +2,9 @@
 
 import json
 
-from embedding import BLANK, Driver
+from benchmarks import soak
+from benchmarks.memory import PROBE, page_heap, worker_heap
+from e2e.embedding import BLANK, Driver
 
 PROGRAM = """
 import asyncio, dataclasses, jax, jax.numpy as jnp
@@ -27,36 +29,12 @@ def show(n):
 assert RUN % 10, "some runs fail"
 total(model)
 """
-MEASURE = """
-import gc, jax, pyodide_js
-gc.collect()
-module, device = pyodide_js._module, jax.devices()[0]
-{"objects": len(gc.get_objects()), "memory": module.HEAP8.length,
- "to Python": module.pyproxy_alloc_map.size, "to JavaScript": module._hiwire_num_refs(),
- "device": device.memory_stats()["bytes_in_use"] + device.memory_stats()["pool_bytes"]}
-"""
 
 
-def worker_heap(page):
-    """Playwright has no protocol session for a worker, so its messages go by way of the browser's."""
-    browser, answers = page.context.browser.new_browser_cdp_session(), {}
-    [target] = [t for t in browser.send("Target.getTargets")["targetInfos"] if t["url"] == page.workers[0].url]
-    session = browser.send("Target.attachToTarget", {"targetId": target["targetId"]})["sessionId"]
-    browser.on("Target.receivedMessageFromTarget", lambda event: answers.update(json.loads(event["message"])))
-    for number, method in enumerate(("HeapProfiler.collectGarbage", "Runtime.getHeapUsage"), 1):
-        message = json.dumps({"id": number, "method": method})
-        browser.send("Target.sendMessageToTarget", {"sessionId": session, "message": message})
-        while answers.get("id") != number:
-            page.wait_for_timeout(20)
-    browser.detach()
-    return answers["result"]["usedSize"]
-
-
-def test_500_fresh_runs_keep_memory_flat(page, serve_site):
+def test_500_fresh_runs_and_a_long_training_keep_memory_flat(page, serve_site):
     api = Driver(page, serve_site({"index.html": BLANK}))
     assert api.start()["name"] == "webgpu"
-    api.run("import pyodide_js\npyodide_js._module.enable_pyproxy_allocation_tracing()")
-    protocol = page.context.new_cdp_session(page)
+    api.run(PROBE)
 
     def rerun(first, last):
         results = api.js(
@@ -69,16 +47,17 @@ def test_500_fresh_runs_keep_memory_flat(page, serve_site):
             [PROGRAM, first, last],
         )
         assert results == [i * i if i % 10 else "some runs fail" for i in range(first, last)]
-        found = api.run(MEASURE, fresh=True)
-        protocol.send("HeapProfiler.collectGarbage")
-        found["nodes"] = protocol.send("Memory.getDOMCounters")["nodes"]
-        return found | {
-            "page heap": protocol.send("Runtime.getHeapUsage")["usedSize"],
-            "worker heap": worker_heap(page),
-        }
+        found = json.loads(api.printed(PROBE, fresh=True).removeprefix("probe"))
+        return found | page_heap(page) | {"worker heap bytes": worker_heap(page)}
 
     before, after = rerun(0, 150), rerun(150, 500)
-    # No count may grow by as much as one a run. JavaScript's heaps take in optimised code for some 700 runs.
-    allowed = {"objects": 200, "page heap": 200_000, "worker heap": 200_000, "nodes": 20}
+    # No count may grow by as much as one a run. The worker's heap takes in optimised code for some 700 runs.
+    allowed = {"Python objects": 200, "DOM nodes": 20} | {
+        f"{x} heap bytes": 200_000 for x in ("Python", "page", "worker")
+    }
+    assert (before.pop("python"), before.pop("device")) == (after["python"], "webgpu")
     grown = {name: after[name] - before[name] for name in before}
     assert {name: growth for name, growth in grown.items() if growth > allowed.get(name, 0)} == {}
+
+    api.run(soak.PROGRAM, fresh=True)
+    assert soak.soak(page, api, "train", 5_000) == {}

@@ -3,7 +3,8 @@
 import json
 
 import pytest
-from embedding import BLANK, POLICY, SANDBOX_POLICY, Driver, file_server, meta, watch_policy, with_packages
+
+from e2e.embedding import BLANK, POLICY, SANDBOX_POLICY, Driver, file_server, meta, watch_policy, with_packages
 
 # It keeps whatever the page fetches, and answers from that when it can.
 SERVICE_WORKER = """

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from output_page import HTML, REPOSITORY, OutputPage, expect, page_with_gpu_canvas, with_constants
+
+from e2e.output_page import HTML, REPOSITORY, OutputPage, expect, page_with_gpu_canvas, with_constants
 
 EXAMPLES = REPOSITORY / "examples"
 GALLERY = json.loads((EXAMPLES / "gallery.json").read_text())["examples"]

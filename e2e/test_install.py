@@ -1,8 +1,8 @@
 """`webjax.install` in Chromium, from the site's wheels and from an index on another origin."""
 
 import pytest
-from page_python import PAGE, PagePython, PythonFailed
 
+from e2e.page_python import PAGE, PagePython, PythonFailed
 from tests.mock_hub import MockHub
 from tests.mock_index import make_wheel, publish
 from webjax.cli import site

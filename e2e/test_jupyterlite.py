@@ -8,12 +8,12 @@ import shutil
 import subprocess
 import sys
 
-import foreign_pyodide
 import numpy as np
 import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
+from e2e import foreign_pyodide
 from webjax.cli import resources
 from webjax.cli.server import serving
 

@@ -15,10 +15,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 from huggingface_hub import hf_hub_download
-from page_python import PAGE, PagePython
 from PIL import Image
 from playwright.sync_api import expect
 
+from e2e.page_python import PAGE, PagePython
 from tests.mock_hub import MockHub
 
 ROOT = Path(__file__).parents[1]

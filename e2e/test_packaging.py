@@ -14,8 +14,8 @@ from urllib.request import urlopen
 
 import numpy as np
 import pytest
-from playground_page import Playground, expect, link_for
 
+from e2e.playground_page import Playground, expect, link_for
 from webjax.cli import resources, system
 from webjax.cli.server import serving
 

@@ -7,7 +7,8 @@ import runpy
 import numpy as np
 import pytest
 from PIL import Image
-from playground_page import ROOT, Playground, expect, link_for
+
+from e2e.playground_page import ROOT, Playground, expect, link_for
 
 TRAINING = """import jax, jax.numpy as jnp
 

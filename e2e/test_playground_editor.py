@@ -4,7 +4,8 @@ import random
 import re
 
 import pytest
-from playground_page import Playground, expect, link_for, without_python
+
+from e2e.playground_page import Playground, expect, link_for, without_python
 
 # Written by the first release. They must open for ever.
 VERSION_1_LINK = "#code=1.eJzLzC3ILypRyEqs4Cooyswr0VB61NGupAMS0EsvSkzRSEwq1tTQNdIz0NTkAgB6rg62"

@@ -3,8 +3,7 @@
 import json
 from urllib.parse import urlsplit
 
-from playground_page import Playground, expect, link_for
-
+from e2e.playground_page import Playground, expect, link_for
 from webjax.cli import site
 from webjax.cli.server import serving
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from page_python import PAGE, PagePython
 
+from e2e.page_python import PAGE, PagePython
 from webjax.cli import site
 from webjax.cli.server import serving
 

@@ -8,8 +8,8 @@ import ml_dtypes
 import numpy as np
 import pytest
 import safetensors.numpy
-from page_python import PAGE, PagePython, PythonFailed
 
+from e2e.page_python import PAGE, PagePython, PythonFailed
 from tests.mock_hub import MockHub, cut
 from webjax import weights
 
