@@ -2,12 +2,14 @@
 
 import io
 import re
-import runpy
 
 import numpy as np
 import pytest
 from PIL import Image
 
+from benchmarks.memory import PROBE
+from benchmarks.playground import PROGRAM as RERUN_PROGRAM
+from benchmarks.playground import growth, measure, rerun, run
 from e2e.playground_page import ROOT, Playground, expect, link_for
 
 TRAINING = """import jax, jax.numpy as jnp
@@ -183,9 +185,7 @@ def test_python_file_runs_like_a_clean_one(app, encoding, first, newline, indent
 
 
 def test_memory_stays_flat_over_reruns_and_a_leak_would_show(app):
-    bench = runpy.run_path(str(ROOT / "benchmarks/playground.py"))
-    measure, rerun, growth = bench["measure"], bench["rerun"], bench["growth"]
-    bench["run"](app.page, bench["PROBE"], "probe")
+    run(app.page, PROBE, "probe")
     rerun(app.page, [0, 1] * 2)
     before = measure(app.page)
     rerun(app.page, [0, 1] * 6)
@@ -198,7 +198,7 @@ kept = vars(jax).setdefault("kept", [])
 kept += [jnp.ones(2**20), js.Array.new(10**5).fill(0.5), js.Object.new(), [[] for _ in range(999)]]
 pyodide.ffi.create_proxy(x)
 """
-    rerun(app.page, range(3), bench["PROGRAM"] + leak + "None")
+    rerun(app.page, range(3), RERUN_PROGRAM + leak + "None")
     leaked = {"device bytes", "Python objects", "Python heap bytes", "worker heap bytes", "proxies of Python objects"}
     assert set(growth(after, measure(app.page), 3)) >= leaked | {"proxies of JavaScript objects"}
 

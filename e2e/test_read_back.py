@@ -64,7 +64,7 @@ def test_training_loops_and_callbacks_read_through_a_canvas(canvas):
 
 def test_a_canvas_with_noise_raises_instead_of_giving_wrong_values(canvas):
     canvas("x = (jnp.arange(500.0) + 1).block_until_ready(); js.noisy = True")
-    with pytest.raises(PythonFailed, match="canvas.*altered"):
+    with pytest.raises(PythonFailed, match=r"canvas.*altered"):
         canvas("np.asarray(x)")
     assert canvas("js.noisy = False; float(x.sum())") == 500 * 501 / 2
 
@@ -78,13 +78,13 @@ def test_a_refused_batch_is_noticed_through_a_canvas(canvas):
         executor.bufferOf(doomed.buffer.number)
         np.asarray(doomed)
     """
-    with pytest.raises(PythonFailed, match="JaxRuntimeError: The GPU failed.*refused"):
+    with pytest.raises(PythonFailed, match=r"JaxRuntimeError: The GPU failed.*refused"):
         canvas(refused)
     assert canvas("del victim, doomed; float((x + x).sum())") == 500 * 501
 
 
 def test_a_lost_device_is_noticed_through_a_canvas_and_replaced(canvas):
-    with pytest.raises(PythonFailed, match="JaxRuntimeError.*lost"):
+    with pytest.raises(PythonFailed, match=r"JaxRuntimeError.*lost"):
         canvas("x = jnp.arange(500.0) + 1; x.device.executor.device.destroy(); np.asarray(x)")
     assert canvas("await webjax.init(); [jax.devices()[0].name, float(jnp.arange(500.0).sum())]") == ["webgpu", 124750]
 
