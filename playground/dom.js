@@ -1,19 +1,11 @@
-// Small helpers for building the page. Text only ever goes in as text nodes.
+// Small helpers for building the page.
+
+import { element } from "../web/dom.js";
+
+export { element };
 
 /** @param {string} id */
 export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
-
-/**
- * @template {keyof HTMLElementTagNameMap} Tag
- * @param {Tag} tag
- * @param {Partial<Omit<HTMLElementTagNameMap[Tag], "innerHTML" | "outerHTML" | "style">>} properties
- * @param {(Node | string)[]} children
- */
-export function element(tag, properties = {}, ...children) {
-  const made = document.createElement(tag);
-  Object.assign(made, properties).append(...children);
-  return made;
-}
 
 /**
  * @param {string} label

@@ -1,5 +1,7 @@
 // What a cell looks like. It is built without markup or <style>, so that a strict security policy allows it.
 
+import { element } from "./dom.js";
+
 const sheet = new CSSStyleSheet();
 sheet.replaceSync(`
 :host {
@@ -93,38 +95,24 @@ progress::-moz-progress-bar { background: var(--accent); }
 `);
 
 /**
- * @template {keyof HTMLElementTagNameMap} T
- * @param {T} tag
- * @param {string} className
- * @param {Record<string, string>} attributes
- * @param {Node[]} children
- */
-function element(tag, className, attributes = {}, ...children) {
-  const made = document.createElement(tag);
-  for (const [name, value] of Object.entries({ class: className, ...attributes })) made.setAttribute(name, value);
-  made.append(...children);
-  return made;
-}
-
-/**
  * @param {HTMLElement} host
  * @param {() => void} onClick
  */
 export function buildView(host, onClick) {
-  const preview = element("pre", "preview", { tabindex: "0" });
-  const editor = element("div", "editor", { part: "editor" }, preview);
-  const button = element("button", "", { part: "button", type: "button" });
-  const status = element("span", "status", { role: "status" });
-  const device = element("span", "device");
-  const progress = element("progress", "", { "aria-label": "Download", hidden: "" });
-  const note = element("div", "note");
-  const output = element("div", "", { part: "output" });
-  const result = element("div", "result", { hidden: "", role: "group", "aria-label": "Output" }, output);
-  const error = element("pre", "error", { part: "error" });
-  const bar = element("div", "bar", { part: "bar" }, button, status, device, progress);
+  const preview = element("pre", { className: "preview", tabIndex: 0 });
+  const editor = element("div", { className: "editor", part: "editor" }, preview);
+  const button = element("button", { part: "button", type: "button" });
+  const status = element("span", { className: "status", role: "status" });
+  const device = element("span", { className: "device" });
+  const progress = element("progress", { ariaLabel: "Download", hidden: true });
+  const note = element("div", { className: "note" });
+  const output = element("div", { part: "output" });
+  const result = element("div", { className: "result", hidden: true, role: "group", ariaLabel: "Output" }, output);
+  const error = element("pre", { className: "error", part: "error" });
+  const bar = element("div", { className: "bar", part: "bar" }, button, status, device, progress);
   const root = host.attachShadow({ mode: "open" });
   root.adoptedStyleSheets = [sheet];
-  root.append(element("div", "frame", { part: "frame" }, editor, bar, note, result, error));
+  root.append(element("div", { className: "frame", part: "frame" }, editor, bar, note, result, error));
   button.onclick = onClick;
   new MutationObserver(() => {
     result.hidden = !output.hasChildNodes();

@@ -1,5 +1,7 @@
 // Small helpers that the views share.
 
+import { element } from "../dom.js";
+
 /**
  * A message from Python. The code that sent it is not trusted: its strings may only ever become text.
  * @typedef {Record<string, any>} Message
@@ -20,11 +22,7 @@
  * @param {(Node | string)[]} children
  */
 export function make(tag, name = "", properties = {}, ...children) {
-  const element = document.createElement(tag);
-  Object.assign(element, properties);
-  if (name) element.className = `wj-${name}`;
-  element.append(...children);
-  return element;
+  return element(tag, /** @type {{}} */ (name ? { ...properties, className: `wj-${name}` } : properties), ...children);
 }
 
 /** @param {Node} node @param {unknown} value */
