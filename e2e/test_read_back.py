@@ -62,6 +62,14 @@ def test_training_loops_and_callbacks_read_through_a_canvas(canvas):
     """) == [2.625, 9, 7.25]
 
 
+def test_weights_save_and_load_without_jspi(canvas):
+    assert canvas("""
+        await webjax.weights.save_async("w.safetensors", {"w": jnp.arange(500.0) + 1})
+        loaded = (await webjax.weights.load_async("w.safetensors"))["w"]
+        [loaded.device.name, float(loaded.sum())]
+    """) == ["webgpu", 500 * 501 / 2]
+
+
 def test_a_canvas_with_noise_raises_instead_of_giving_wrong_values(canvas):
     canvas("x = (jnp.arange(500.0) + 1).block_until_ready(); js.noisy = True")
     with pytest.raises(PythonFailed, match=r"canvas.*altered"):
