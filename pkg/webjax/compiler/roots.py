@@ -85,7 +85,8 @@ def choose_roots(graph: Graph) -> Roots:
                 contexts[operand] = _TILED if _TILED in (known, own) else _SEVERAL
     live = [node for node in graph.nodes if node in contexts]
     large = {node for node in live if node.nbytes > graph.target.max_binding_bytes}
-    _enforce_limits(live, roots, graph.target.max_buffers - 1 - bool(large), large)
+    while _enforce_limits(live, roots, graph.target.max_buffers - 1 - bool(large), large):
+        pass
     return Roots([node for node in live if node in roots], buffers, large)
 
 
@@ -97,10 +98,19 @@ def _worth_storing(node: Node, context: Any, cost: int) -> bool:
     return context in (_SEVERAL, _TILED) and cost > (_CHEAP if node.size > 1 else _CHEAP_SCALAR)
 
 
-def _enforce_limits(live: list[Node], roots: set[Node], max_sources: int, large: set[Node]) -> None:
-    """Adds roots until none reads more buffers than can be bound, or the buffer that it overwrites, or is too long."""
+def _enforce_limits(live: list[Node], roots: set[Node], max_sources: int, large: set[Node]) -> bool:
+    """Adds roots until none reads more buffers than can be bound, or the buffer that it overwrites, or is too long.
+
+    Returns whether to look again: a new root is one more buffer for the nodes that were counted before it became one.
+    """
+    again = False
     sources: dict[Node, frozenset[Node]] = {}
     depths: dict[Node, int] = {}
+
+    def promote(operand: Node) -> None:
+        nonlocal again
+        again |= operand not in roots
+        make_root(operand)
 
     def make_root(node: Node) -> None:
         roots.add(node)
@@ -112,14 +122,15 @@ def _enforce_limits(live: list[Node], roots: set[Node], max_sources: int, large:
             operands = operands[1:]
             for operand in operands:
                 if storage_of(node.inputs[0]) in sources[operand]:
-                    make_root(operand)
+                    promote(operand)
         reads = frozenset().union(*[sources[x] for x in operands]) if node.op != "assemble" else frozenset()
         while len(reads) + len(reads & large) > max_sources:
             widest = max(operands, key=lambda x: len(sources[x]))
             if len(sources[widest]) == 1:
                 break
-            make_root(widest)
+            promote(widest)
             reads = frozenset().union(*[sources[x] for x in operands])
         sources[node], depths[node] = reads, CODE_SIZES.get(node.op, 1) + max([depths[x] for x in operands], default=0)
         if node in roots or (depths[node] > _LONGEST_CHAIN and is_elementwise(node)):
             make_root(node)
+    return again
