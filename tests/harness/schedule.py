@@ -10,6 +10,7 @@ import contextlib
 import dataclasses
 import fcntl
 import math
+import os
 import threading
 from collections.abc import Sequence
 from pathlib import Path
@@ -61,6 +62,8 @@ class Schedule:
         return self._folder / f"batch-{number}.json"
 
     def _work_ahead(self) -> None:
+        # The other tests run one after another, so they get the cores first. Linux applies this to the thread alone.
+        os.nice(5)
         with contextlib.suppress(process.Cancelled):
             for number in range(len(self._batches)):
                 if not self._stopping:
