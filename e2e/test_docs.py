@@ -15,7 +15,7 @@ def examples(page):
 
 def test_examples_run_in_chromium_on_webgpu(tmp_path, monkeypatch):
     monkeypatch.delenv("WEBJAX_PORTABLE", raising=False)  # A profile needs an optional feature.
-    topics = ("getting-started", "architecture", "performance", "limits", "browsers")
+    topics = ("getting-started", "architecture", "performance", "limits", "browsers", "wasm")
     blocks = [code for page in ("README.md", *[f"docs/{topic}.md" for topic in topics]) for code in examples(page)]
     script, printed = tmp_path / "examples.py", []
     script.write_text("\n".join(blocks))

@@ -19,6 +19,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from e2e.page_python import PAGE, PagePython
+from e2e.test_docs import examples
 from tests.mock_hub import MockHub
 
 ROOT = Path(__file__).parents[1]
@@ -143,6 +144,11 @@ def test_tokenizers_give_the_ids_of_transformers_and_the_text_back(target, under
     assert found[MINILM]["bare"] == [row[1:-1] for row in expected[MINILM]]
     assert found[MINILM]["decoded"][1] == f"[CLS] {found[MINILM]['without marks']} [SEP]"
     assert found == under_jax(f"outputs.tokenizers({GPT2!r}, {MINILM!r})")
+
+
+def test_the_manuals_tokenizer_example_runs(target):
+    (example,) = examples("docs/models.md")
+    assert target(f"{example}words.encode('Hello')") == [15496]
 
 
 def test_mistakes_are_named(target):
