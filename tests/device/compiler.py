@@ -126,7 +126,7 @@ def test_updates_of_several_arrays_share_a_kernel():
 
 
 @only_on("webgpu")
-def test_a_small_loop_is_one_dispatch_however_long():
+def test_a_small_loop_is_one_dispatch():
     def total(xs):
         return lax.scan(lambda carry, x: (carry + x, carry), 0.0, xs)[0]
 
