@@ -18,15 +18,10 @@ _LONG_MICROSECONDS = 50_000
 """A longer program is recorded in turns, so that it does not pile up in the queue and can be interrupted."""
 
 
-def _microseconds(steps: list[dict[str, Any]]) -> float:
-    return sum(
-        step["length"] * _microseconds(step["blocks"][0]) if step["op"] == "loop" else step.get("microseconds", 0)
-        for step in steps
-    )
-
-
-def _count_dispatches(steps: Sequence[Step]) -> int:
-    return sum(s.length * _count_dispatches(s.blocks[0]) if isinstance(s, Loop) else type(s) is Launch for s in steps)
+def _over_launches(steps: list[dict[str, Any]], measure: Callable[[dict[str, Any]], float]) -> float:
+    """The sum of `measure` over the launches of one run, without those under a `while` or a branch."""
+    loops = [step["length"] * _over_launches(step["blocks"][0], measure) for step in steps if step["op"] == "loop"]
+    return sum(loops) + sum(measure(step) for step in steps if step["op"] == "launch")
 
 
 class Plan(BufferTable):
@@ -43,12 +38,12 @@ class Plan(BufferTable):
         super().__init__(program, target)
         self.waits = any(isinstance(step, (While, Branch, HostCall)) for step in walk(program.steps))
         self._donated = list(donated)
-        self.dispatches = _count_dispatches(program.steps)
-        """Those of one run, if it does not wait."""
         self.launches: list[Launch] = []
         self.calls: list[HostCall] = []
         self._shaders: dict[str, int] = {}
         self._steps = self._encode(program.steps)
+        self.dispatches = int(_over_launches(self._steps, lambda _: 1))
+        """Those of one run, if it does not wait."""
 
     def _encode(self, steps: Sequence[Step]) -> list[dict[str, Any]]:
         return [{"slots": self.entries(step.slots), **self._fields(step)} for step in steps]
@@ -83,7 +78,7 @@ class Plan(BufferTable):
 
     def to_json(self) -> str:
         buffers = {"inputs": self.inputs, "donated": self._donated, "scratch": self.scratch}
-        waits = self.waits or _microseconds(self._steps) > _LONG_MICROSECONDS
+        waits = self.waits or _over_launches(self._steps, lambda step: step["microseconds"]) > _LONG_MICROSECONDS
         code = {"shaders": list(self._shaders), "steps": self._steps, "waits": waits}
         return json.dumps({**buffers, "outputs": self.new_outputs, **code})
 
